@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { parseDuration } from '../core/duration.js';
+
+/** A section that was left out or left empty takes its defaults. So does a key with no value. */
+function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess(withoutEmptyKeys, z.strictObject(shape));
+}
+
+function withoutEmptyKeys(value: unknown): unknown {
+  if (value === null || value === undefined) return {};
+  if (typeof value !== 'object' || Array.isArray(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, entry]) => [key, entry === null || entry === '' ? undefined : entry]),
+  );
+}
+
+const DURATION_HINT = 'expected a duration with a unit, such as 30s or 15m';
+
+function duration(fallback: string): z.ZodType<number> {
+  return z
+    .string(DURATION_HINT)
+    .default(fallback)
+    .transform(parseDuration)
+    .pipe(z.number(DURATION_HINT).positive(DURATION_HINT));
+}
+
+const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false').default(false);
+const text = z.union([z.string(), z.number().transform(String)], 'expected text');
+const objectName = text.pipe(z.string().regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, 'expected a Kubernetes name'));
+
+/** As etcdctl takes them: a URL, or HOST:PORT. */
+const endpoint = z
+  .string()
+  .trim()
+  .refine(
+    (value) =>
+      /^(https?:\/\/)?[^/\s]+:\d+\/?$/.test(value) && URL.canParse(value.includes('://') ? value : `http://${value}`),
+    {
+      error: (issue) => `expected an etcd endpoint such as https://10.0.0.1:2379, got ${JSON.stringify(issue.input)}`,
+    },
+  );
+
+const statefulSet = section({
+  namespace: objectName,
+  name: objectName,
+  endpoints: z.array(endpoint).default([]),
+  auth: section({
+    username: text.default('root'),
+    /** Unset: the Secret named after the StatefulSet, if there is one. */
+    secretName: objectName.optional(),
+    passwordKey: text.default('etcd-root-password'),
+  }),
+  tls: section({
+    secretName: objectName.optional(),
+    caKey: text.default('ca.crt'),
+    certKey: text.default('tls.crt'),
+    keyKey: text.default('tls.key'),
+  }),
+});
+
+/** The config file. Its keys are the chart's values of the same names. */
+export const settingsSchema = section({
+  mode: z.enum(['enforce', 'warn']).default('enforce'),
+  system: z.enum(['auto', 'kubeadm', 'k3s', 'rke2', 'cluster-api']).default('auto'),
+  logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
+  etcd: section({
+    endpoints: z.array(endpoint).default([]),
+    cacert: text.optional(),
+    cert: text.optional(),
+    key: text.optional(),
+  }),
+  statefulSets: z.array(statefulSet).default([]),
+  policy: section({
+    refuseUnsafeCordon: flag,
+    repairRoleDrift: flag,
+    automatedDeleteAfter: duration('15m'),
+    infrastructureControllers: z
+      .array(z.string())
+      .default([
+        'system:serviceaccount:kube-system:node-controller',
+        'system:serviceaccount:kube-system:cloud-node-controller',
+        'system:serviceaccount:kube-system:cloud-controller-manager',
+        'system:serviceaccount:kube-system:cluster-autoscaler',
+        'system:cloud-controller-manager',
+        'system:kube-controller-manager',
+        'k3s-cloud-controller-manager',
+        'rke2-cloud-controller-manager',
+      ]),
+  }),
+  timing: section({
+    probeTimeout: duration('1s'),
+    probeInterval: duration('3s'),
+    heartbeat: duration('1m'),
+    leaseDuration: duration('15s'),
+    /** The API server ends a watch after this long. One that stays open much longer has silently stopped. */
+    watchTimeout: duration('20s'),
+    /** Twice the API server's request timeout, so that an admitted request can no longer commit. */
+    reservationLapse: duration('2m'),
+    intentLifetime: duration('10m'),
+    distributionGrace: duration('30s'),
+    overrideLifetime: duration('15m'),
+    stuckLearnerAfter: duration('5m'),
+    stuckDeletionAfter: duration('5m'),
+  }),
+  webhook: section({
+    /** Read by the chart. `serve` takes its host from the webhook configuration. */
+    url: text.optional(),
+    configurationName: objectName.default('etcd-guard'),
+    /** A CA file. When set, only callers with a client certificate from that CA get a connection. */
+    clientCAFile: text.optional(),
+  }),
+  certificates: section({
+    /** `self`: the guard issues and renews. Otherwise it only reads the Secret. */
+    source: z.enum(['self', 'cert-manager', 'secret']).default('self'),
+    secretName: objectName.default('etcd-guard-tls'),
+    lifetime: duration('365d'),
+    caLifetime: duration('3650d'),
+    checkInterval: duration('10s'),
+  }),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+export type StatefulSetSettings = Settings['statefulSets'][number];

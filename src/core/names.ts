@@ -1,0 +1,23 @@
+/** Public names. Users' scripts and stored objects depend on every one of them. */
+export const GROUP = 'etcdguard.dev';
+export const API_VERSION = `${GROUP}/v1alpha1`;
+export const CONTROL_PLANE_QUORUM = 'control-plane';
+
+export const OVERRIDE_ANNOTATION = `${GROUP}/override`;
+/** When the companion first saw the override, so that its lifetime survives a restart. */
+export const OVERRIDE_SEEN_ANNOTATION = `${GROUP}/override-seen`;
+export const MEMBER_ID_ANNOTATION = `${GROUP}/member-id`;
+export const STATE_ANNOTATION = `${GROUP}/state`;
+export const MEMBER_LABEL = `${GROUP}/member`;
+export const FINALIZER = `${GROUP}/member-removal`;
+
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+export const MASTER_LABEL = 'node-role.kubernetes.io/master';
+export const ETCD_LABEL = 'node-role.kubernetes.io/etcd';
+export const ROLE_LABELS: readonly string[] = [CONTROL_PLANE_LABEL, MASTER_LABEL, ETCD_LABEL];
+export const ROLE_TAINTS: readonly string[] = [CONTROL_PLANE_LABEL, MASTER_LABEL];
+export const OUT_OF_SERVICE_TAINT = 'node.kubernetes.io/out-of-service';
+
+export function statefulSetQuorumName(set: { namespace: string; name: string }): string {
+  return `${set.namespace}.${set.name}`;
+}

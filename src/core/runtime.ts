@@ -1,0 +1,28 @@
+/** What code with side effects is handed, so that tests and the simulation can stand in for it. */
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Resolves early, and never rejects, when the signal aborts. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+}
+
+type LogMethod = (fields: { code: string } & Record<string, unknown>, message: string) => void;
+
+/** Every line carries a code. */
+export interface Log {
+  debug: LogMethod;
+  info: LogMethod;
+  warn: LogMethod;
+  error: LogMethod;
+}
+
+/** An error and its causes on one line, without a stack. */
+export function describeError(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const own =
+    error instanceof AggregateError && error.message === ''
+      ? error.errors.map(describeError).join('; ')
+      : error.message;
+  const line = own.trim().replace(/\s*\n\s*/g, ' ');
+  return error.cause === undefined ? line : `${line}: ${describeError(error.cause)}`;
+}
