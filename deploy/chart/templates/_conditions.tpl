@@ -1,0 +1,119 @@
+{{/*
+The CEL with which the API server sorts requests. An error in the strict webhook's conditions would refuse the request,
+so every optional field is tested with has() before it is read. Small parts take a list: the object, then a key.
+*/}}
+
+{{- define "etcd-guard.roleLabels" -}}
+node-role.kubernetes.io/control-plane node-role.kubernetes.io/master node-role.kubernetes.io/etcd
+{{- end -}}
+
+{{- define "etcd-guard.guardedLabels" -}}
+{{ include "etcd-guard.roleLabels" . }} etcdguard.dev/member
+{{- end -}}
+
+{{- define "cel.labels" -}}
+(has({{ . }}.metadata.labels) ? {{ . }}.metadata.labels : {})
+{{- end -}}
+
+{{- define "cel.annotations" -}}
+(has({{ . }}.metadata.annotations) ? {{ . }}.metadata.annotations : {})
+{{- end -}}
+
+{{/* An annotation's value, or ''. The key is a CEL expression. */}}
+{{- define "cel.annotation" -}}
+({{ last . }} in {{ include "cel.annotations" (first .) }} ? {{ first . }}.metadata.annotations[{{ last . }}] : '')
+{{- end -}}
+
+{{- define "cel.user" -}}
+(has(request.userInfo.username) ? request.userInfo.username : '')
+{{- end -}}
+
+{{- define "cel.guardedNode" -}}
+{{ include "etcd-guard.guardedLabels" . | splitList " " | toJson }}.exists(k, k in {{ include "cel.labels" "oldObject" }})
+{{- end -}}
+
+{{- define "cel.notOurOwnUpdate" -}}
+request.operation != 'UPDATE' || {{ include "cel.user" . }} != 'system:serviceaccount:{{ .Release.Namespace }}:etcd-guard'
+{{- end -}}
+
+{{- define "cel.removeRequested" -}}
+['etcd.k3s.cattle.io/remove', 'etcd.rke2.cattle.io/remove'].exists(k,
+  {{ include "cel.annotation" (list "object" "k") }}.matches('^(?i)true$') &&
+  !{{ include "cel.annotation" (list "oldObject" "k") }}.matches('^(?i)true$'))
+{{- end -}}
+
+{{/* What must not happen unjudged. Cluster API tries its own delete only once, so that one is never held up. */}}
+{{- define "cel.strict" -}}
+request.resource.resource == 'nodes' && oldObject != null &&
+{{ include "cel.guardedNode" . }} &&
+!('etcdguard.dev/override' in {{ include "cel.annotations" "oldObject" }}) &&
+(request.operation == 'DELETE'
+  ? !has(oldObject.metadata.deletionTimestamp) &&
+    {{ include "cel.annotation" (list "oldObject" "'cluster.x-k8s.io/owner-kind'") }} != 'KubeadmControlPlane'
+  : object != null && !('etcdguard.dev/override' in {{ include "cel.annotations" "object" }}) && (
+    (!({{ include "cel.user" . }} in ['system:k3s-supervisor', 'system:rke2-supervisor']) &&
+      {{ include "etcd-guard.roleLabels" . | splitList " " | toJson }}.exists(k,
+        k in {{ include "cel.labels" "oldObject" }} &&
+        !(k in {{ include "cel.labels" "object" }}) &&
+        !(k == 'node-role.kubernetes.io/master' &&
+          'node-role.kubernetes.io/control-plane' in {{ include "cel.labels" "object" }}))) ||
+    {{- include "cel.removeRequested" . | nindent 4 }}))
+{{- end -}}
+
+{{- define "cel.roleLabelChanged" -}}
+{{ include "etcd-guard.roleLabels" . | splitList " " | toJson }}.exists(k,
+  k in {{ include "cel.labels" "oldObject" }} &&
+  !(k in {{ include "cel.labels" "object" }} && object.metadata.labels[k] == oldObject.metadata.labels[k]))
+{{- end -}}
+
+{{- define "cel.cordoned" -}}
+(has({{ . }}.spec) && has({{ . }}.spec.unschedulable) && {{ . }}.spec.unschedulable)
+{{- end -}}
+
+{{- define "cel.tainted" -}}
+(has({{ . }}.spec) && has({{ . }}.spec.taints) && {{ . }}.spec.taints.exists(t, t.key == k))
+{{- end -}}
+
+{{- define "cel.roleTaintRemoved" -}}
+['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'].exists(k,
+  {{ include "cel.tainted" "oldObject" }} &&
+  !{{ include "cel.tainted" "object" }})
+{{- end -}}
+
+{{- define "cel.finalizerStripped" -}}
+(has(oldObject.metadata.deletionTimestamp) && has(oldObject.metadata.finalizers) &&
+  oldObject.metadata.finalizers.exists(f, !has(object.metadata.finalizers) || !(f in object.metadata.finalizers)))
+{{- end -}}
+
+{{- define "cel.identityChanged" -}}
+['etcd.k3s.cattle.io/node-name', 'etcd.k3s.cattle.io/node-address',
+  'etcd.rke2.cattle.io/node-name', 'etcd.rke2.cattle.io/node-address'].exists(k,
+  {{ include "cel.annotation" (list "oldObject" "k") }} !=
+  {{ include "cel.annotation" (list "object" "k") }})
+{{- end -}}
+
+{{/* A collection delete has no request.name, and an Eviction no oldObject. */}}
+{{- define "cel.guardedPod" -}}
+{{- range $index, $set := .Values.statefulSets }}
+{{- if $index }} ||{{ "\n" }}{{ end -}}
+(request.namespace == '{{ $set.namespace }}' &&
+  (oldObject != null ? oldObject.metadata.name : has(request.name) ? request.name : '').matches('^{{ toString $set.name | replace "." "[.]" }}-[0-9]+$'))
+{{- end }}
+{{- end -}}
+
+{{/* Everything that the guard has something to say about. */}}
+{{- define "cel.relevant" -}}
+{{- if .Values.statefulSets -}}
+request.resource.resource == 'pods' ? (
+  {{- include "cel.guardedPod" . | nindent 2 }}) :
+{{ end -}}
+request.operation != 'UPDATE' || (object != null && oldObject != null &&
+  {{ include "cel.guardedNode" . }} && (
+  {{- include "cel.roleLabelChanged" . | nindent 4 }} ||
+  {{- include "cel.removeRequested" . | nindent 4 }} ||
+    ({{ include "cel.cordoned" "object" }} &&
+      !{{ include "cel.cordoned" "oldObject" }}) ||
+  {{- include "cel.roleTaintRemoved" . | nindent 4 }} ||
+  {{- include "cel.finalizerStripped" . | nindent 4 }} ||
+  {{- include "cel.identityChanged" . | nindent 4 }}))
+{{- end -}}

@@ -1,0 +1,168 @@
+{{/* Names are fixed, not taken from the release: a cluster has one guard, and a second install should collide. */}}
+
+{{- define "etcd-guard.selectorLabels" -}}
+app.kubernetes.io/name: etcd-guard
+app.kubernetes.io/component: guard
+{{- end -}}
+
+{{- define "etcd-guard.labels" -}}
+app.kubernetes.io/name: etcd-guard
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end -}}
+
+{{- define "etcd-guard.image" -}}
+{{- $image := .Values.image -}}
+{{- with $image.registry }}{{ trimSuffix "/" . }}/{{ end }}{{ $image.repository }}
+{{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end }}
+{{- end -}}
+
+{{/* Not empty when the guard runs on the control-plane hosts. */}}
+{{- define "etcd-guard.onHosts" -}}
+{{- if ne .Values.preset "none" }}true{{ end -}}
+{{- end -}}
+
+{{/* A JSON object from volume name to host file. Single files only: their folders also hold CA keys. */}}
+{{- define "etcd-guard.hostFiles" -}}
+{{- $etcd := .Values.etcd -}}
+{{- $files := dict -}}
+{{- if or $etcd.cacert $etcd.cert $etcd.key -}}
+  {{- if not (and $etcd.cacert $etcd.cert $etcd.key) }}{{ fail "set all of etcd.cacert, etcd.cert and etcd.key, or none" }}{{ end -}}
+  {{- if .Values.etcdClient.secretName }}{{ fail "set either etcdClient.secretName or etcd.cacert, etcd.cert and etcd.key" }}{{ end -}}
+  {{- $files = dict "etcd-ca" $etcd.cacert "etcd-cert" $etcd.cert "etcd-key" $etcd.key -}}
+{{- else if .Values.etcdClient.secretName -}}
+{{- else if eq .Values.preset "kubeadm" -}}
+  {{- $dir := "/etc/kubernetes/pki/etcd/" -}}
+  {{- $files = dict "etcd-ca" (print $dir "ca.crt") "etcd-cert" (print $dir "healthcheck-client.crt") "etcd-key" (print $dir "healthcheck-client.key") -}}
+{{- else if ne .Values.preset "none" -}}
+  {{- $dir := printf "/var/lib/rancher/%s/server/tls/etcd/" .Values.preset -}}
+  {{- $files = dict "etcd-ca" (print $dir "server-ca.crt") "etcd-cert" (print $dir "client.crt") "etcd-key" (print $dir "client.key") -}}
+{{- end -}}
+{{- with .Values.webhook.clientCAFile -}}
+  {{- if $.Values.clientCA.configMapName }}{{ fail "set either clientCA.configMapName or webhook.clientCAFile" }}{{ end -}}
+  {{- $_ := set $files "client-ca" . -}}
+{{- end -}}
+{{- if and $files (eq .Values.preset "none") }}{{ fail "preset=none mounts no host files: use etcdClient.secretName and clientCA.configMapName" }}{{ end -}}
+{{- toJson $files -}}
+{{- end -}}
+
+{{/* The config file. The program rejects keys that it does not know, so only its own are picked. */}}
+{{- define "etcd-guard.config" -}}
+{{- $config := pick .Values "mode" "system" "logLevel" "etcd" "statefulSets" "policy" "timing" "webhook" "certificates" | deepCopy -}}
+{{- if not .Values.webhook.url -}}
+  {{- if .Values.etcdClient.secretName -}}
+    {{- range $setting, $file := dict "cacert" "ca.crt" "cert" "tls.crt" "key" "tls.key" -}}
+      {{- $_ := set $config.etcd $setting (print "/etc/etcd-guard/etcd-client/" $file) -}}
+    {{- end -}}
+  {{- end -}}
+  {{- if .Values.clientCA.configMapName -}}
+    {{- $_ := set $config.webhook "clientCAFile" (print "/etc/etcd-guard/client-ca/" .Values.clientCA.key) -}}
+  {{- end -}}
+{{- end -}}
+{{- toYaml $config -}}
+{{- end -}}
+
+{{/* What the guard's Pods and the uninstall Job's share. The Job needs the image, which may be only on those hosts. */}}
+{{- define "etcd-guard.placement" -}}
+{{- if include "etcd-guard.onHosts" . -}}
+hostNetwork: true
+dnsPolicy: ClusterFirstWithHostNet
+{{ end -}}
+enableServiceLinks: false
+{{- with .Values.priorityClassName }}
+priorityClassName: {{ . | quote }}
+{{- end }}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ . | quote }}
+  {{- end }}
+{{- end }}
+{{- with .Values.nodeSelector }}
+nodeSelector:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+affinity:
+{{- if .Values.affinity }}
+  {{- toYaml .Values.affinity | nindent 2 }}
+{{- else if include "etcd-guard.onHosts" . }}
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        {{- range include "etcd-guard.guardedLabels" . | splitList " " }}
+        - matchExpressions:
+            - key: {{ . }}
+              operator: Exists
+        {{- end }}
+{{- else }}
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector:
+            matchLabels:
+              {{- include "etcd-guard.selectorLabels" . | nindent 14 }}
+{{- end }}
+{{- end -}}
+
+{{- define "etcd-guard.nonRoot" -}}
+runAsNonRoot: true
+runAsUser: 65532
+runAsGroup: 65532
+fsGroup: 65532
+{{- end -}}
+
+{{- define "etcd-guard.container" -}}
+image: {{ include "etcd-guard.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- with .Values.resources }}
+resources:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.extraEnv }}
+env:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end -}}
+
+{{/* Binds a role of the same name. Takes root, kind, name and account, and optionally namespace and annotations. */}}
+{{- define "etcd-guard.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{ include "etcd-guard.metadata" . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ .name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ .account }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end -}}
+
+{{/* Takes root and name, and optionally namespace, labels and annotations. */}}
+{{- define "etcd-guard.metadata" -}}
+metadata:
+  name: {{ .name | quote }}
+  {{- with .namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  labels:
+    {{- merge (dict) (.labels | default dict) (include "etcd-guard.labels" .root | fromYaml) | toYaml | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end -}}
+
+{{/* The metadata of an object named etcd-guard in the release's namespace. */}}
+{{- define "etcd-guard.ownMetadata" -}}
+{{ include "etcd-guard.metadata" (dict "root" . "name" "etcd-guard" "namespace" .Release.Namespace) }}
+{{- end -}}

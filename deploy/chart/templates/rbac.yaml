@@ -1,0 +1,111 @@
+{{- /* docs/security.md gives the reason for each permission. */ -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "etcd-guard.ownMetadata" . }}
+{{- $role := dict "root" . "account" "etcd-guard" "kind" "ClusterRole" "name" "etcd-guard" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "etcd-guard.metadata" $role }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [etcdguard.dev]
+    resources: [etcdquorums]
+    verbs: [get, list, create, delete]
+  - apiGroups: [etcdguard.dev]
+    resources: [etcdmemberremovals]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [etcdguard.dev]
+    resources: [etcdquorums/status, etcdmemberremovals/status]
+    verbs: [update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ .Values.webhook.configurationName | quote }}]
+    verbs: [get, patch]
+  {{- if .Values.rbac.explainStuckDeletions }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [get]
+  {{- end }}
+---
+{{ include "etcd-guard.binding" $role }}
+{{- $role = dict "root" . "account" "etcd-guard" "kind" "Role" "name" "etcd-guard" "namespace" .Release.Namespace }}
+{{- $issues := eq .Values.certificates.source "self" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "etcd-guard.metadata" $role }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [etcd-guard]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ .Values.certificates.secretName | quote }}]
+    verbs: [get{{ if $issues }}, update{{ end }}]
+  # RBAC cannot limit create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  {{- if $issues }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  {{- end }}
+---
+{{ include "etcd-guard.binding" $role }}
+{{- $role = dict "root" . "account" "etcd-guard" "kind" "Role" "name" "etcd-guard-events" "namespace" "default" }}
+---
+# Events about cluster-scoped objects are kept in the namespace default.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "etcd-guard.metadata" $role }}
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+{{ include "etcd-guard.binding" $role }}
+{{- $role = dict "root" . "account" "etcd-guard" "kind" "Role" "name" "etcd-guard-kubeadm-config" "namespace" "kube-system" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "etcd-guard.metadata" $role }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kubeadm-config]
+    verbs: [get]
+---
+{{ include "etcd-guard.binding" $role }}
+{{- range .Values.statefulSets }}
+{{- $role = dict "root" $ "account" "etcd-guard" "kind" "Role" "name" (printf "etcd-guard-statefulset-%v" .name) "namespace" .namespace }}
+{{- $secrets := list ((.auth | default dict).secretName | default .name) (.tls | default dict).secretName }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "etcd-guard.metadata" $role }}
+rules:
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [{{ .name | quote }}]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ $secrets | compact | uniq | toJson }}
+    verbs: [get]
+---
+{{ include "etcd-guard.binding" $role }}
+{{- end }}

@@ -1,0 +1,115 @@
+{{- /* Takes root and name, and optionally failurePolicy and timeout. caBundle is the guard's to fill in. */ -}}
+{{- define "etcd-guard.webhook" -}}
+- name: {{ .name }}.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: {{ .failurePolicy | default "Ignore" }}
+  timeoutSeconds: {{ .timeout | default 10 }}
+  clientConfig:
+    {{- if .root.Values.webhook.url }}
+    url: {{ printf "%s/validate" (trimSuffix "/" .root.Values.webhook.url) | quote }}
+    {{- else }}
+    service:
+      name: etcd-guard
+      namespace: {{ .root.Release.Namespace | quote }}
+      path: /validate
+      port: 443
+    {{- end }}
+{{- end -}}
+
+{{- /* Takes a list: the operations, then the resources. */ -}}
+{{- define "etcd-guard.rule" -}}
+- apiGroups: [""]
+  apiVersions: [v1]
+  operations: [{{ first . }}]
+  resources: [{{ last . }}]
+{{- end -}}
+
+{{- /* Namespaces carry their own name as a label from 1.21 on. The selector has no effect on Nodes. */ -}}
+{{- define "etcd-guard.namespaceSelector" -}}
+{{- if and .Values.statefulSets (semverCompare ">=1.21.0-0" .Capabilities.KubeVersion.Version) }}
+{{- $namespaces := list }}
+{{- range .Values.statefulSets }}{{ $namespaces = append $namespaces (toString .namespace) }}{{ end }}
+  namespaceSelector:
+    matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: In
+        values: {{ $namespaces | uniq | toJson }}
+{{- end }}
+{{- end -}}
+
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+{{ include "etcd-guard.metadata" (dict "root" . "name" .Values.webhook.configurationName) }}
+webhooks:
+{{- if semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "strict" "failurePolicy" (eq .Values.mode "enforce" | ternary "Fail" "Ignore")) }}
+  rules:
+    {{- include "etcd-guard.rule" (list "DELETE" "nodes") | nindent 4 }}
+    {{- include "etcd-guard.rule" (list "UPDATE" "nodes, nodes/status") | nindent 4 }}
+  matchConditions:
+    - name: not-our-own-update
+      expression: |-
+        {{- include "cel.notOurOwnUpdate" . | nindent 8 }}
+    - name: can-cost-a-member
+      expression: |-
+        {{- include "cel.strict" . | nindent 8 }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "advisory") }}
+  {{- include "etcd-guard.namespaceSelector" . }}
+  rules:
+    {{- include "etcd-guard.rule" (list "CREATE, DELETE" "nodes") | nindent 4 }}
+    {{- include "etcd-guard.rule" (list "UPDATE" "nodes, nodes/status") | nindent 4 }}
+    {{- if .Values.statefulSets }}
+    {{- include "etcd-guard.rule" (list "CREATE" "pods/eviction") | nindent 4 }}
+    {{- include "etcd-guard.rule" (list "DELETE" "pods") | nindent 4 }}
+    {{- end }}
+  matchConditions:
+    - name: not-our-own-update
+      expression: |-
+        {{- include "cel.notOurOwnUpdate" . | nindent 8 }}
+    - name: concerns-etcd
+      expression: |-
+        {{- include "cel.relevant" . | nindent 8 }}
+    - name: not-for-the-strict-webhook
+      expression: |-
+        !({{ include "cel.strict" . | indent 8 | trim }})
+{{- else }}
+{{- /*
+Without matchConditions a dead guard could block its own override, so everything fails open. A selector cannot say
+"or", so each label has an entry that leaves out the labels before it. Kubelets give up on a status update after 10 s,
+so those entries wait for less.
+*/}}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "advisory") }}
+  rules:
+    {{- include "etcd-guard.rule" (list "CREATE, DELETE" "nodes") | nindent 4 }}
+{{- $labels := include "etcd-guard.guardedLabels" . | splitList " " }}
+{{- range $index, $label := $labels }}
+{{- range $resource, $timeout := dict "nodes" 10 "nodes/status" 3 }}
+{{ include "etcd-guard.webhook" (dict "root" $ "name" (printf "%s-%s.advisory" (base $label) (base $resource)) "timeout" $timeout) }}
+  rules:
+    {{- include "etcd-guard.rule" (list "UPDATE" $resource) | nindent 4 }}
+  objectSelector:
+    matchExpressions:
+      - key: {{ $label }}
+        operator: Exists
+      {{- range slice $labels 0 $index }}
+      - key: {{ . }}
+        operator: DoesNotExist
+      {{- end }}
+{{- end }}
+{{- end }}
+{{- if .Values.statefulSets }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "evictions.advisory") }}
+  {{- include "etcd-guard.namespaceSelector" . }}
+  rules:
+    {{- include "etcd-guard.rule" (list "CREATE" "pods/eviction") | nindent 4 }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "pods.advisory") }}
+  {{- include "etcd-guard.namespaceSelector" . }}
+  rules:
+    {{- include "etcd-guard.rule" (list "DELETE" "pods") | nindent 4 }}
+  objectSelector:
+    matchExpressions:
+      - key: statefulset.kubernetes.io/pod-name
+        operator: Exists
+{{- end }}
+{{- end }}

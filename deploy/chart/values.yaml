@@ -1,0 +1,132 @@
+# ---- The program's settings. These keys, down to `certificates`, become its config file. ----
+
+# enforce: refuse unsafe requests and remove members. warn: only say what would be refused.
+mode: enforce
+# auto, kubeadm, k3s, rke2 or cluster-api. auto reads it from the Nodes.
+system: auto
+# debug, info, warn or error.
+logLevel: info
+
+etcd:
+  # Where to start looking for the control plane's etcd. Empty: this host, and the control-plane Nodes' addresses.
+  endpoints: []
+  # Files on the etcd hosts, to mount instead of the preset's. Set all three or none.
+  cacert: ""
+  cert: ""
+  key: ""
+
+# etcd StatefulSets whose evictions are guarded. Each namespace must exist; the StatefulSet need not.
+#  - namespace: shop
+#    name: etcd
+#    endpoints: []          # default: its headless Service
+#    auth: {username: root, secretName: etcd, passwordKey: etcd-root-password}
+#    tls: {secretName: etcd-client, caKey: ca.crt, certKey: tls.crt, keyKey: tls.key}
+statefulSets: []
+
+policy:
+  # Refuse a cordon that would leave too few running members, instead of warning.
+  refuseUnsafeCordon: false
+  # Put back a member's missing role labels and taints without being asked.
+  repairRoleDrift: false
+  # How long a member must be silent before an infrastructure controller may delete its Node.
+  automatedDeleteAfter: 15m
+  # The user names of those controllers. Leave it out for the built-in list.
+  # infrastructureControllers: [system:serviceaccount:kube-system:node-controller]
+
+# Durations such as 500ms, 30s or 15m. A key that is left out takes the default shown.
+timing: {}
+#  probeTimeout: 1s         # for one member's answer
+#  probeInterval: 3s        # between background probes
+#  heartbeat: 1m            # between writes of an unchanged EtcdQuorum
+#  leaseDuration: 15s       # until another replica takes over from a dead leader
+#  watchTimeout: 20s        # the life of one Node watch
+#  reservationLapse: 2m     # until a reservation whose request never took effect ends
+#  intentLifetime: 10m      # until the removal of a healthy member is cancelled as too old
+#  distributionGrace: 30s   # for k3s or RKE2 to remove a member itself
+#  overrideLifetime: 15m    # until an override annotation is cleared
+#  stuckLearnerAfter: 5m    # until StuckLearner
+#  stuckDeletionAfter: 5m   # until NodeDeletionStuck
+
+webhook:
+  # A base URL such as https://10.0.0.1:8443, for a guard that runs outside the cluster. No workload is rendered.
+  url: ""
+  # The name of the ValidatingWebhookConfiguration.
+  configurationName: etcd-guard
+  # A CA file on the hosts. Callers must then show a client certificate from it. See also clientCA.
+  clientCAFile: ""
+
+certificates:
+  # self: the guard issues and renews. cert-manager: the chart asks cert-manager. secret: you supply the Secret.
+  source: self
+  # The Secret with tls.crt, tls.key and ca.crt, in the release's namespace.
+  secretName: etcd-guard-tls
+  # Renewal starts when a third of a lifetime is left.
+  lifetime: 365d
+  caLifetime: 3650d
+  # How often each replica checks the Secret and caBundle.
+  checkInterval: 10s
+
+# ---- The chart's own values. ----
+
+# kubeadm (Cluster API too), k3s or rke2: a DaemonSet on the control-plane hosts, with that system's etcd client files.
+# none: a Deployment with no access to any host, for a cluster whose own etcd is external or managed.
+preset: kubeadm
+
+# The one image, used by the guard and by the uninstall Job. None is published: build it from the Dockerfile.
+image:
+  registry: ""
+  repository: etcd-guard
+  # Default: the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# Names of image pull Secrets.
+imagePullSecrets: []
+
+etcdClient:
+  # A Secret with ca.crt, tls.crt and tls.key for etcd. The guard then mounts no host file and does not run as root.
+  secretName: ""
+
+clientCA:
+  # A ConfigMap that holds the CA of the API server's client certificate. Other callers then get no connection.
+  configMapName: ""
+  key: ca.crt
+
+certManager:
+  # With certificates.source=cert-manager, such as {kind: ClusterIssuer, name: internal}. Empty: a private CA.
+  issuerRef: {}
+
+rbac:
+  # Lets NodeDeletionStuck name the Pods, VolumeAttachments and Machine that hold a Node. It reads them cluster-wide.
+  explainStuckDeletions: true
+
+# With a preset other than none these are ports of the host, and must be free on it.
+ports:
+  webhook: 9751
+  metrics: 9752
+# "::" on an IPv6 cluster.
+listenAddress: 0.0.0.0
+
+# Only with preset=none. Otherwise there is one Pod on each control-plane host.
+replicas: 2
+resources:
+  requests:
+    cpu: 20m
+    memory: 128Mi
+  limits:
+    memory: 384Mi
+priorityClassName: system-cluster-critical
+# Replaces the preset's placement when set.
+affinity: {}
+nodeSelector: {}
+# Replaces the default when set. The DaemonSet tolerates every taint, the Deployment none.
+tolerations: []
+podLabels: {}
+podAnnotations: {}
+# More environment variables, in the Pod spec's form.
+extraEnv: []
+
+cleanup:
+  # After helm uninstall, a Job takes the guard's finalizers and marks off every Node.
+  enabled: true
