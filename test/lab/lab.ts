@@ -38,7 +38,7 @@ export interface LabOptions {
   shape?: Shape;
   wiring?: Wiring;
   kubernetesVersion?: string;
-  etcd?: Pick<EtcdOptions, 'version' | 'flags' | 'tls'>;
+  etcd?: Pick<EtcdOptions, 'version' | 'flags' | 'tls' | 'clusterToken'>;
   apiServerFlags?: string[];
   /** Runs a kube-controller-manager with these controllers, such as `podgc`. */
   controllers?: string[];

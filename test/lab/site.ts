@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { runCommand, type CommandOptions, type CommandResult } from './command.js';
 import { Daemon } from './daemon.js';
+import { GiveUp, until } from './until.js';
 
 /**
  * Each line of input is the current list of our children. The input ends when this process does, however that happens:
@@ -88,6 +89,17 @@ export class Site {
   onClose(cleanup: () => unknown): void {
     this.cleanups.unshift(cleanup);
   }
+
+  /** `until`, for a wait in the background: it gives up when the lab stops. */
+  readonly until: typeof until = (condition, what, timeoutMs) =>
+    until(
+      () => {
+        if (this.closing) throw new GiveUp(`The lab stopped during the wait for ${what}`);
+        return condition();
+      },
+      what,
+      timeoutMs,
+    );
 
   close(): Promise<void> {
     return (this.closing ??= this.tearDown());

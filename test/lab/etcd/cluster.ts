@@ -2,7 +2,6 @@ import { Authority, type KeyType } from '../authority.js';
 import { succeed, type CommandOptions, type CommandResult } from '../command.js';
 import { findProgram } from '../programs/finder.js';
 import { freePort, Site } from '../site.js';
-import { until } from '../until.js';
 import { Gateway, toDecimalId, toHexId } from './gateway.js';
 import { EtcdMember, type MemberSpec } from './member.js';
 import { Writer, type WriterOptions } from './writer.js';
@@ -18,6 +17,8 @@ export interface EtcdOptions {
   flags?: string[];
   /** Where a balancer in front of the members may listen. Default: the lab's next free address. */
   serviceAddress?: string;
+  /** A founding member's ID is a hash of its peer URL and this token, so choosing the token chooses the IDs. */
+  clusterToken?: (peerUrls: string[]) => string;
 }
 
 export interface AddOptions {
@@ -121,7 +122,7 @@ export class EtcdCluster {
 
   /** The leader's list, which is never behind; with no leader, that of any member that answers. */
   async list(): Promise<ListedMember[]> {
-    const { members } = await until(async () => {
+    const { members } = await this.site.until(async () => {
       const leader = await this.currentLeader();
       const sources = leader ? [leader] : this.awake();
       return Promise.any(sources.map(({ clientUrl }) => this.gateway.call(clientUrl, 'cluster/member/list', {})));
@@ -135,12 +136,12 @@ export class EtcdCluster {
   }
 
   leader(): Promise<EtcdMember> {
-    return until(() => this.currentLeader(), 'an etcd leader');
+    return this.site.until(() => this.currentLeader(), 'an etcd leader');
   }
 
   async moveLeader(to: MemberRef): Promise<void> {
     const target = this.member(to);
-    await until(async () => {
+    await this.site.until(async () => {
       const leader = await this.leader();
       if (leader === target) return true;
       await this.gateway.call(leader.clientUrl, 'maintenance/transfer-leadership', {
@@ -186,6 +187,14 @@ export class EtcdCluster {
     await member.kill();
   }
 
+  /** One call through another member, with no care for leadership or quorum. It rejects with etcd's refusal. */
+  async removeOnce(id: string): Promise<void> {
+    const listed = await this.list();
+    const through = this.awake().find((member) => member.id !== id && listed.some((row) => row.id === member.id));
+    if (!through) throw new Error(`No other member is awake to remove ${id}`);
+    await this.gateway.call(through.clientUrl, 'cluster/member/remove', { ID: toDecimalId(id) });
+  }
+
   /** Thaws or starts every listed member that has run before, and waits until all voters among them are healthy. */
   async heal(): Promise<void> {
     this.members.forEach((member) => member.thaw());
@@ -193,7 +202,7 @@ export class EtcdCluster {
     const known = this.members.filter(({ id, daemon }) => daemon && (listed?.some((row) => row.id === id) ?? true));
     await Promise.all(known.map((member) => (member.running ? undefined : member.start())));
     const voters = known.filter(({ id }) => !listed?.find((row) => row.id === id)?.learner);
-    await Promise.all(voters.map((member) => until(() => member.healthy(), `${member.name} to be healthy`)));
+    await Promise.all(voters.map((member) => this.site.until(() => member.healthy(), `${member.name} to be healthy`)));
   }
 
   startWriter(options: WriterOptions = {}): Writer {
@@ -205,7 +214,8 @@ export class EtcdCluster {
   private async found(): Promise<void> {
     for (const spec of this.options.members) this.members.push(await this.define(spec));
     const initialCluster = this.members.map(({ name, peerUrl }) => `${name}=${peerUrl}`).join(',');
-    for (const member of this.members) member.bootstrap = { initialCluster, state: 'new' };
+    const token = this.options.clusterToken?.(this.members.map(({ peerUrl }) => peerUrl));
+    for (const member of this.members) member.bootstrap = { initialCluster, state: 'new', token };
     await Promise.all(this.members.map((member) => member.start()));
     const listed = await this.list();
     for (const member of this.members) member.id = listed.find((row) => row.peerUrls.includes(member.peerUrl))!.id;
@@ -242,7 +252,7 @@ export class EtcdCluster {
     done: (list: ListedMember[]) => boolean,
     what: string,
   ): Promise<ListedMember[]> {
-    return until(async () => {
+    return this.site.until(async () => {
       const before = await this.list();
       if (done(before)) return before;
       const reply = await this.gateway.call((await this.leader()).clientUrl, `cluster/member/${method}`, body);

@@ -29,7 +29,10 @@ export class EtcdMember {
   /** Lower-case hex, as etcdctl prints it. */
   id = '';
   /** What it is told when it starts with no data. */
-  bootstrap = { initialCluster: '', state: 'new' };
+  bootstrap: { initialCluster: string; state: 'new' | 'existing'; token?: string } = {
+    initialCluster: '',
+    state: 'new',
+  };
   daemon?: Daemon;
   private readonly label: string;
 
@@ -69,6 +72,7 @@ export class EtcdMember {
       `--initial-advertise-peer-urls=${this.peerUrl}`,
       `--initial-cluster=${this.bootstrap.initialCluster}`,
       `--initial-cluster-state=${this.bootstrap.state}`,
+      `--initial-cluster-token=${this.bootstrap.token ?? 'etcd-cluster'}`,
       '--logger=zap',
       ...this.tlsFlags(),
       ...(this.cluster.options.flags ?? []),
