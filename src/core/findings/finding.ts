@@ -1,0 +1,34 @@
+import { plain, type Step } from '../wording/text.js';
+
+export const FINDING_CODES = [
+  'QuorumLost',
+  'EtcdUnreachable',
+  'EtcdAlarm',
+  'StaleMember',
+  'MemberMissing',
+  'MemberUnhealthy',
+  'MemberAmbiguous',
+  'MemberWithoutNode',
+  'StuckLearner',
+  'RemovalBlocked',
+  'NodeDeletionStuck',
+  'RoleDrift',
+  'PreStopRemovesMember',
+  'NoFaultTolerance',
+] as const;
+
+export type FindingCode = (typeof FINDING_CODES)[number];
+
+/** Something that needs an operator. Its text holds no ages, so that it changes only when the facts do. */
+export interface Finding {
+  code: FindingCode;
+  /** The member ID, Node, Pod or quorum that it is about. With the code, it identifies the finding. */
+  subject: string;
+  message: string;
+  /** In the order in which to take them. */
+  fix: Step[];
+}
+
+export function finding(code: FindingCode, subject: string, message: string, fix: Step[]): Finding {
+  return { code, subject, message: plain(message), fix };
+}

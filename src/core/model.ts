@@ -1,0 +1,193 @@
+import type { Profile } from './profiles/profile.js';
+
+/** Member and cluster IDs are lower-case hex strings, as etcdctl prints them. Times are milliseconds since the epoch. */
+export interface ListedMember {
+  id: string;
+  /** Empty until the member has started. */
+  name: string;
+  peerURLs: string[];
+  clientURLs: string[];
+  learner: boolean;
+}
+
+/**
+ * How far a probe got. `full`: all that the member should serve. `partial`: it answered Status, but served no read or
+ * is corrupt. `fault`: the failure may be ours, such as a rejected certificate. `none`: nothing answered as this member.
+ */
+export type Contact = 'full' | 'partial' | 'fault' | 'none';
+
+export interface ProbedMember extends ListedMember {
+  leader: boolean;
+  contact: Contact;
+  /** Why the contact is not `full`. */
+  detail?: string;
+  /** Whether this observer has ever had an answer from it. */
+  everReached: boolean;
+  /** When the contact last changed. Absent while it is `full`, or when nobody was watching. */
+  since?: number;
+  /** When it was first seen as a learner, or unstarted. */
+  joiningSince?: number;
+}
+
+export interface Alarm {
+  memberId: string;
+  type: string;
+}
+
+export interface EtcdState {
+  reachable: true;
+  clusterId: string;
+  /** The member list was read after a linearizable read, so it is current. Otherwise it is one member's memory. */
+  quorate: boolean;
+  members: ProbedMember[];
+  alarms: Alarm[];
+}
+
+export type EtcdProbe = EtcdState | { reachable: false; cause: string };
+
+/** Only `healthy` counts toward quorum, and only `silent` is evidence of a dead machine. */
+export type Health = 'healthy' | 'unknown' | 'silent';
+
+/** The object that stands for a member's machine or process. */
+export interface Host {
+  kind: 'Node' | 'Pod';
+  name: string;
+  namespace?: string;
+  uid: string;
+  annotations: Record<string, string>;
+  ready: boolean;
+  deletedAt?: number;
+}
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+export interface NodeFacts extends Host {
+  kind: 'Node';
+  resourceVersion: string;
+  labels: Record<string, string>;
+  finalizers: string[];
+  taints: Taint[];
+  addresses: string[];
+  cordoned: boolean;
+  kubeletVersion: string;
+}
+
+export interface PodFacts extends Host {
+  kind: 'Pod';
+  namespace: string;
+  running: boolean;
+  /** A container has been restarted, so the Pod is not merely starting. */
+  restarted: boolean;
+}
+
+export type Evidence = 'member-id' | 'distribution-annotation' | 'name' | 'similar-name' | 'peer-address';
+
+/** No hosts: no match. `ambiguous` may list a single host, which another member claims just as strongly. */
+export interface Match<H extends Host = Host> {
+  kind: 'one' | 'none' | 'ambiguous';
+  hosts: H[];
+  evidence?: Evidence;
+}
+
+/** A member, with all that the rules need to know about it. */
+export interface Seat<H extends Host = Host> extends ProbedMember {
+  health: Health;
+  match: Match<H>;
+  leaving?: 'reserved' | 'terminating' | 'asked to leave';
+}
+
+export type Intent = 'NodeDeleted' | 'RemoveAnnotation' | 'Requested';
+
+/** The authority to take one member out of service. A member may hold several, one for each intent. */
+export interface Reservation {
+  /** Also the name of the EtcdMemberRemoval that records it. */
+  name: string;
+  intent: Intent | 'Evicted';
+  clusterId: string;
+  memberId: string;
+  memberName: string;
+  object: { kind: string; name: string; uid: string };
+  user: string;
+  reservedAt: number;
+  /** It was admitted as a dead machine, so it says nothing about a member that answers. */
+  onlyIfSilent: boolean;
+  phase: 'Reserved' | 'Removing';
+}
+
+export type RemovalPhase = 'Pending' | 'Blocked' | 'Removing' | 'Succeeded' | 'Cancelled';
+
+export interface RemovalSpec {
+  quorum: string;
+  clusterId: string;
+  memberId: string;
+  memberName: string;
+  nodeName?: string;
+  intent: Intent;
+  /** Without it, only a silent member is removed. */
+  allowHealthy: boolean;
+  requestedBy: string;
+  reason: string;
+}
+
+export interface RemovalStatus {
+  phase: RemovalPhase;
+  code?: string;
+  message?: string;
+}
+
+/** An EtcdMemberRemoval. */
+export interface RemovalRecord {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  createdAt: number;
+  spec: RemovalSpec;
+  status: RemovalStatus & { updatedAt?: number };
+}
+
+interface ViewOf<H extends Host> {
+  /** The EtcdQuorum's name. */
+  quorum: string;
+  /** Taken before anything was read, so that nothing in the view is older. */
+  now: number;
+  etcd: EtcdProbe;
+  seats: Seat<H>[];
+  hosts: H[];
+  reservations: Reservation[];
+}
+
+export type Topology = 'Stacked' | 'External' | 'Absent';
+
+/** `hosts` holds the Nodes that could matter: those with a role label, a mark of ours, or a member's name. */
+export interface ControlPlaneView extends ViewOf<NodeFacts> {
+  kind: 'ControlPlane';
+  profile: Profile;
+  topology: Topology;
+}
+
+export interface StatefulSetFacts {
+  replicas: number;
+  /** The StatefulSet's `volumeClaimTemplates`, by name. */
+  claims: string[];
+  preStopRemovesMember: boolean;
+  /** The template's ETCD_INITIAL_CLUSTER_STATE, if it sets one. */
+  initialClusterState?: string;
+}
+
+export interface StatefulSetView extends ViewOf<PodFacts> {
+  kind: 'StatefulSet';
+  namespace: string;
+  name: string;
+  /** Absent when the StatefulSet does not exist or could not be read. */
+  set?: StatefulSetFacts;
+  /** The API server said that it does not exist. */
+  missing: boolean;
+}
+
+export type View = ControlPlaneView | StatefulSetView;
+
+export type Mode = 'enforce' | 'warn';

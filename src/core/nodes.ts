@@ -1,0 +1,26 @@
+import type { Host, NodeFacts } from './model.js';
+import { CONTROL_PLANE_LABEL, MASTER_LABEL, MEMBER_LABEL, OVERRIDE_ANNOTATION, ROLE_LABELS } from './names.js';
+
+type Labelled = Pick<NodeFacts, 'labels'>;
+
+export function hasRoleLabel(node: Labelled): boolean {
+  return ROLE_LABELS.some((label) => label in node.labels);
+}
+
+/** Its labels say that it may host a member, whatever etcd says. */
+export function looksLikeEtcdHost(node: Labelled): boolean {
+  return hasRoleLabel(node) || MEMBER_LABEL in node.labels;
+}
+
+export function runsApiServer(node: Labelled): boolean {
+  return CONTROL_PLANE_LABEL in node.labels || MASTER_LABEL in node.labels;
+}
+
+export function isTerminating(host: Host): boolean {
+  return host.deletedAt !== undefined;
+}
+
+/** The key alone overrides, as in the webhook's `matchConditions`. Its value is the reason. */
+export function overrideOf(host: Host): string | undefined {
+  return host.annotations[OVERRIDE_ANNOTATION];
+}

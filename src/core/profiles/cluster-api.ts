@@ -1,0 +1,22 @@
+import type { NodeFacts } from '../model.js';
+import { CONTROL_PLANE_LABEL } from '../names.js';
+import { kubeadm } from './kubeadm.js';
+import { machineOf, type Profile } from './profile.js';
+
+function isOwnedByControlPlane(node: NodeFacts): boolean {
+  return node.annotations['cluster.x-k8s.io/owner-kind'] === 'KubeadmControlPlane';
+}
+
+/** Cluster API's KubeadmControlPlane, which VKS uses too. */
+export const clusterApi: Profile = {
+  ...kubeadm,
+  name: 'cluster-api',
+  title: 'Cluster API',
+  recognises: isOwnedByControlPlane,
+  // It finds members by this label being the empty string; `master` does not stand in for it.
+  memberRoleLabels: [CONTROL_PLANE_LABEL],
+  remover: 'machine-controller',
+  controllingMachine: (node) =>
+    isOwnedByControlPlane(node) ? (machineOf(node) ?? { name: node.name, namespace: 'default' }) : undefined,
+  recovery: `pause the Cluster in the management cluster, then ${kubeadm.recovery}`,
+};

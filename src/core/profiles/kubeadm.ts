@@ -1,0 +1,20 @@
+import { CONTROL_PLANE_LABEL, MASTER_LABEL } from '../names.js';
+import type { Profile } from './profile.js';
+
+const PKI = '/etc/kubernetes/pki/etcd';
+
+export const kubeadm: Profile = {
+  name: 'kubeadm',
+  title: 'kubeadm',
+  // kubeadm is what remains when no other system is recognised.
+  recognises: () => true,
+  topology: ({ externalEtcdConfigured }) => (externalEtcdConfigured ? 'External' : 'Stacked'),
+  memberRoleLabels: [CONTROL_PLANE_LABEL, MASTER_LABEL],
+  roleLabelValue: '',
+  remover: 'companion',
+  clientFiles: { cacert: `${PKI}/ca.crt`, cert: `${PKI}/healthcheck-client.crt`, key: `${PKI}/healthcheck-client.key` },
+  electionMs: 2500,
+  recovery:
+    'copy /var/lib/etcd aside on a surviving host, start its etcd static Pod once with --force-new-cluster or restore a snapshot, ' +
+    'then join the other hosts again (https://etcd.io/docs/v3.5/op-guide/recovery/)',
+};

@@ -1,0 +1,48 @@
+import type { NodeFacts } from '../model.js';
+import { ETCD_LABEL } from '../names.js';
+import type { Rule } from '../sums.js';
+import type { Profile } from './profile.js';
+
+/** RKE2 is built on k3s, and differs in its name and in stopping etcd before the member is removed. */
+function rancherProfile(name: 'k3s' | 'rke2', title: string, removeRule: Rule): Profile {
+  const prefix = `etcd.${name}.cattle.io/`;
+  const tls = `/var/lib/rancher/${name}/server/tls/etcd`;
+  const runsEtcd = (node: NodeFacts): boolean => ETCD_LABEL in node.labels || `${prefix}node-name` in node.annotations;
+  return {
+    name,
+    title,
+    recognises: (node) =>
+      node.kubeletVersion.includes(`+${name}`) ||
+      Object.keys(node.annotations).some((key) => key.startsWith(prefix) || key.startsWith(`${name}.io/`)),
+    topology: ({ nodes }) => (nodes.length === 0 || nodes.some(runsEtcd) ? 'Stacked' : 'Absent'),
+    memberRoleLabels: [ETCD_LABEL],
+    roleLabelValue: 'true',
+    remover: 'distribution',
+    distribution: {
+      nameAnnotation: `${prefix}node-name`,
+      addressAnnotation: `${prefix}node-address`,
+      removeAnnotation: `${prefix}remove`,
+      removeRule,
+      users: [`system:${name}-supervisor`],
+    },
+    clientFiles: { cacert: `${tls}/server-ca.crt`, cert: `${tls}/client.crt`, key: `${tls}/client.key` },
+    electionMs: 6500,
+    recovery:
+      `stop ${name} on every server, run "${name} server --cluster-reset" on one that survived, ` +
+      `then empty /var/lib/rancher/${name}/server/db on the others and join them again`,
+  };
+}
+
+function isHarvester(node: NodeFacts): boolean {
+  return [...node.finalizers, ...Object.keys(node.labels), ...Object.keys(node.annotations)].some((key) =>
+    key.includes('harvester'),
+  );
+}
+
+export const k3s: Profile = rancherProfile('k3s', 'k3s', 'remove');
+
+export const rke2: Profile = {
+  ...rancherProfile('rke2', 'RKE2', 'stop'),
+  stuckDeletionNote: (node) =>
+    isHarvester(node) ? 'Harvester promotes a worker only once this Node object is gone' : undefined,
+};

@@ -1,0 +1,41 @@
+import type { Reservation, StatefulSetView } from './model.js';
+import { isTerminating } from './nodes.js';
+import type { Verdict } from './verdict.js';
+
+/** The reservations once this verdict is admitted. A retry renews its own, and never takes back `Removing`. */
+export function withReservation(
+  held: Reservation[],
+  verdict: Verdict,
+  intent: Reservation['intent'],
+  user: string,
+): Reservation[] {
+  const { view, target, host } = verdict;
+  if (!view?.etcd.reachable || !target || !host)
+    throw new Error(`a ${verdict.code} verdict names no member to reserve`);
+  const earlier = held.find(
+    (other) => other.memberId === target.id && other.intent === intent && other.object.uid === host.uid,
+  );
+  const reservation: Reservation = {
+    name: earlier?.name ?? `${target.id}-${host.uid.slice(0, 4)}${view.now.toString(36)}`,
+    intent,
+    clusterId: view.etcd.clusterId,
+    memberId: target.id,
+    memberName: target.name,
+    object: { kind: host.kind, name: host.name, uid: host.uid },
+    user,
+    reservedAt: view.now,
+    onlyIfSilent: target.health === 'silent',
+    phase: earlier?.phase ?? 'Reserved',
+  };
+  return [...held.filter((other) => other !== earlier), reservation];
+}
+
+/** The view must have read the Pods live, and before the probe. */
+export function hasEvictionEnded(view: StatefulSetView, reservation: Reservation, lapseMs: number): boolean {
+  if (!view.set) return view.missing;
+  const pod = view.hosts.find(({ name }) => name === reservation.object.name);
+  if (pod?.uid === reservation.object.uid) return !isTerminating(pod) && view.now - reservation.reservedAt > lapseMs;
+  if (!view.etcd.reachable || !view.etcd.quorate) return false;
+  const seat = view.seats.find(({ id }) => id === reservation.memberId);
+  return !seat || (seat.health === 'healthy' && pod !== undefined && (pod.running || pod.ready));
+}

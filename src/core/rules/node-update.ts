@@ -1,0 +1,85 @@
+import { nameEvidence, sharesAddress } from '../matching.js';
+import type { ControlPlaneView, ListedMember, NodeFacts } from '../model.js';
+import { CONTROL_PLANE_LABEL, FINALIZER, MASTER_LABEL, ROLE_LABELS, ROLE_TAINTS } from '../names.js';
+import { isTerminating, overrideOf } from '../nodes.js';
+import { asksForRemoval, type Profile } from '../profiles/profile.js';
+import { isStarted, seatOn, seatsOn } from '../seats.js';
+import { allow, type Question, refuse, type Verdict, warn } from '../verdict.js';
+
+/** What an update does that could matter to etcd. Telling needs no look at etcd. */
+export interface NodeChange {
+  lostLabel?: string;
+  lostTaint?: string;
+  alteredIdentity?: string;
+  cordoned: boolean;
+  strippedFinalizers: boolean;
+  askedForRemoval: boolean;
+}
+
+function losesLabel(label: string, before: NodeFacts, after: NodeFacts, profile: Profile): boolean {
+  if (!(label in before.labels)) return false;
+  if (label in after.labels)
+    return before.labels[label] === profile.roleLabelValue && after.labels[label] !== profile.roleLabelValue;
+  return !(label === MASTER_LABEL && CONTROL_PLANE_LABEL in after.labels);
+}
+
+export function changeBetween(before: NodeFacts, after: NodeFacts, user: string, profile: Profile): NodeChange {
+  const { distribution } = profile;
+  const byDistribution = distribution?.users.includes(user) ?? false;
+  const identity = distribution && !byDistribution ? [distribution.nameAnnotation, distribution.addressAnnotation] : [];
+  const roleTaints = (node: NodeFacts): string[] =>
+    node.taints.map(({ key }) => key).filter((key) => ROLE_TAINTS.includes(key));
+  const dropped = before.finalizers.filter((finalizer) => !after.finalizers.includes(finalizer));
+  return {
+    lostLabel: byDistribution ? undefined : ROLE_LABELS.find((label) => losesLabel(label, before, after, profile)),
+    lostTaint: roleTaints(after).length === 0 ? roleTaints(before)[0] : undefined,
+    alteredIdentity: identity.find(
+      (key) => key in before.annotations && before.annotations[key] !== after.annotations[key],
+    ),
+    cordoned: after.cordoned && !before.cordoned,
+    strippedFinalizers:
+      isTerminating(before) && (dropped.includes(FINALIZER) || (dropped.length > 0 && after.finalizers.length === 0)),
+    askedForRemoval: asksForRemoval(profile, after) && !asksForRemoval(profile, before),
+  };
+}
+
+/** The verdicts on a change to labels, taints, identity annotations and finalizers. Empty when there is nothing to say. */
+export function decideMetadataChange(
+  view: ControlPlaneView,
+  before: NodeFacts,
+  after: NodeFacts,
+  change: NodeChange,
+): Verdict[] {
+  if (view.topology !== 'Stacked') return [];
+  const target = seatOn(view.seats, before);
+  const asked: Question = { operation: 'update-node', view, host: before, target };
+  const overridden = [after, before].find((node) => overrideOf(node) !== undefined);
+  const protect = (code: Verdict['code'], detail?: string): Verdict =>
+    overridden ? warn('Overridden', { ...asked, host: overridden }) : refuse(code, { ...asked, detail });
+  if (!view.etcd.reachable) return change.lostLabel ? [protect('EtcdUnreachable')] : [];
+  if (seatsOn(view.seats, before).length === 0) return [];
+  const identity = change.alteredIdentity;
+  const correctsName =
+    identity !== undefined &&
+    identity === view.profile.distribution?.nameAnnotation &&
+    after.annotations[identity] === target?.name;
+  return [
+    change.lostLabel !== undefined && protect('RoleLabelProtected', change.lostLabel),
+    identity !== undefined && !correctsName && protect('IdentityProtected', identity),
+    change.lostTaint !== undefined && warn('RoleTaintRemoved', { ...asked, detail: change.lostTaint }),
+    change.strippedFinalizers && warn('MemberRemains', asked),
+  ].filter((verdict) => verdict !== false);
+}
+
+/** A Node has no role label yet when it registers, so its address counts here. It can only cause a warning. */
+export function resembles(member: ListedMember, node: NodeFacts): boolean {
+  return nameEvidence(member.name, node.name) !== undefined || sharesAddress(member, node);
+}
+
+export function decideRegistration(view: ControlPlaneView, node: NodeFacts): Verdict {
+  const asked: Question = { operation: 'register-node', view, host: node };
+  const target = view.seats.find(
+    (seat) => isStarted(seat) && seat.health === 'silent' && seat.match.kind === 'none' && resembles(seat, node),
+  );
+  return target ? warn('StaleMember', { ...asked, target }) : allow('Allowed', asked);
+}

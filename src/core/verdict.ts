@@ -1,0 +1,76 @@
+import type { Host, Seat, View } from './model.js';
+import type { Sum } from './sums.js';
+
+export type ReasonCode =
+  | 'Allowed'
+  | 'Overridden'
+  | 'AlreadyDeleting'
+  | 'ManagedByClusterAPI'
+  | 'NotAMember'
+  | 'EtcdUnreachable'
+  | 'MemberAmbiguous'
+  | 'LastControlPlane'
+  | 'LastMember'
+  | 'OperationInProgress'
+  | 'QuorumAtRisk'
+  | 'AutomatedDelete'
+  | 'NodeNotCordoned'
+  | 'CannotReserve'
+  | 'CannotDecide'
+  | 'MemberWillBeRemoved'
+  | 'MemberWillStop'
+  | 'MemberIsLive'
+  | 'MemberSilent'
+  | 'NoFaultTolerance'
+  | 'RoleLabelProtected'
+  | 'RoleTaintRemoved'
+  | 'IdentityProtected'
+  | 'MemberRemains'
+  | 'StaleMember';
+
+export type Operation =
+  | 'delete-node'
+  | 'update-node'
+  | 'register-node'
+  | 'cordon'
+  | 'stop'
+  | 'remove-annotation'
+  | 'remove-member'
+  | 'evict-pod'
+  | 'delete-pod';
+
+export interface Verdict {
+  /** `warn` allows too. */
+  outcome: 'allow' | 'warn' | 'refuse';
+  code: ReasonCode;
+  operation: Operation;
+  /** What the decision was made on. Absent when there was no need, or no way, to look. */
+  view?: View;
+  host?: Host;
+  target?: Seat;
+  sum?: Sum;
+  /** The operation may go ahead only once the target is reserved. */
+  reserve?: boolean;
+  /** The label, taint or annotation concerned, the user, or the cause of a fault. */
+  detail?: string;
+}
+
+/** The part of a verdict that is known before the outcome. */
+export type Question = Omit<Verdict, 'outcome' | 'code'>;
+
+export function allow(code: ReasonCode, question: Question): Verdict {
+  return { ...question, outcome: 'allow', code };
+}
+
+export function warn(code: ReasonCode, question: Question): Verdict {
+  return { ...question, outcome: 'warn', code };
+}
+
+export function refuse(code: ReasonCode, question: Question): Verdict {
+  return { ...question, outcome: 'refuse', code, reserve: false };
+}
+
+/** For operations that are never blocked, or only by a setting. */
+export function asWarning(verdict: Verdict): Verdict {
+  return verdict.outcome === 'refuse' ? { ...verdict, outcome: 'warn' } : verdict;
+}

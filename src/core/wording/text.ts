@@ -1,0 +1,39 @@
+/** Something to do, with the command that does it where there is one. */
+export interface Step {
+  text: string;
+  command?: string;
+}
+
+/** Names and reasons come from users. Control and direction characters must not break a line or drive a terminal. */
+export function plain(text: string): string {
+  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+/gu, ' ');
+}
+
+function quote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${plain(word).replaceAll("'", `'\\''`)}'`;
+}
+
+/** A command line in which every interpolated value is one word to a POSIX shell. */
+export function sh(literals: TemplateStringsArray, ...words: string[]): string {
+  return literals.reduce((line, literal, index) => line + quote(words[index - 1] ?? '') + literal);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function stepLine({ text, command }: Step): string {
+  return plain(command === undefined ? `${text}.` : `${text}:  ${command}`);
+}
+
+/** Rows with their columns lined up. */
+export function columns(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(plain));
+  const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(width(column)))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,114 @@
+import type { Seat, View } from '../model.js';
+import { FINALIZER } from '../names.js';
+import { overrideOf } from '../nodes.js';
+import type { Profile } from '../profiles/profile.js';
+import { tallyAfter } from '../sums.js';
+import type { ReasonCode, Verdict } from '../verdict.js';
+import { labelOf, memberRows } from './members.js';
+import { nextSteps } from './next-steps.js';
+import { count, plain, stepLine } from './text.js';
+
+function profileOf({ view }: Verdict): Profile | undefined {
+  return view?.kind === 'ControlPlane' ? view.profile : undefined;
+}
+
+function theSum({ sum, operation }: Verdict, name: string): string {
+  if (!sum) return `${name} cannot be spared`;
+  const needed = `${sum.needed} ${sum.needed === 1 ? 'is' : 'are'} needed`;
+  if (sum.rule === 'quorum') return `${sum.healthy} of ${sum.voters} etcd voters are healthy; ${needed}`;
+  const stopped = operation === 'cordon' || operation === 'stop' ? ' and not cordoned' : '';
+  return `without ${name}, ${sum.others} of ${sum.rule === 'stop' ? sum.voters : `the remaining ${sum.voters - 1}`} etcd voters would be healthy${stopped}; ${needed}`;
+}
+
+function toleranceLeft(view: View | undefined, target: Seat | undefined): string {
+  if (!view || !target) return '';
+  const { voters, spare } = tallyAfter(view.seats, target);
+  return `; ${count(voters, 'voter')} will remain, ${spare === 0 ? 'with no failure to spare' : `with ${count(spare, 'failure')} to spare`}`;
+}
+
+function overridden(verdict: Verdict, name: string): string {
+  const reason = JSON.stringify(((verdict.host && overrideOf(verdict.host)) ?? '').slice(0, 80));
+  const head = `etcd's quorum was not checked for ${name} (${reason})`;
+  const profile = profileOf(verdict);
+  if (verdict.operation !== 'delete-node' && verdict.operation !== 'remove-annotation') return head;
+  return profile?.remover === 'distribution'
+    ? `${head}; ${profile.title} ignores the override and will still remove its member`
+    : `${head}; the guard will not remove its member`;
+}
+
+function notAMember({ view, host, detail }: Verdict, name: string): string {
+  if (view?.kind === 'ControlPlane' && view.topology !== 'Stacked') return "this cluster's Nodes host no etcd";
+  return host ? `${name} hosts no etcd member` : `etcd has no member ${detail ?? ''}`;
+}
+
+function managed(verdict: Verdict, name: string): string {
+  const { view, host } = verdict;
+  const node =
+    view?.kind === 'ControlPlane' ? view.hosts.find((candidate) => candidate.name === host?.name) : undefined;
+  const machine = node && profileOf(verdict)?.controllingMachine?.(node);
+  const owner = `${name} belongs to Cluster API${machine ? `'s Machine ${machine.namespace}/${machine.name}` : ''}`;
+  return verdict.outcome === 'refuse'
+    ? `${owner}, and its etcd member is running`
+    : `${owner}, which looks after its etcd member`;
+}
+
+function memberRemains({ view, host }: Verdict, name: string, member: string): string {
+  const goesOn = view?.reservations.some(({ object }) => object.uid === host?.uid);
+  return `${name} is losing its finalizers while ${member} is still in etcd; ${goesOn ? `the removal goes on without ${FINALIZER}` : 'the guard has no request to remove it'}`;
+}
+
+const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: string) => string> = {
+  Allowed: (verdict, name) => (verdict.sum ? theSum(verdict, name) : 'nothing here affects etcd'),
+  Overridden: overridden,
+  AlreadyDeleting: (_, name) => `${name} is already being deleted`,
+  ManagedByClusterAPI: managed,
+  NotAMember: notAMember,
+  EtcdUnreachable: ({ view }, name) =>
+    `etcd cannot be read, so there is no telling whether it can spare ${name}: ${view && !view.etcd.reachable ? view.etcd.cause : 'no answer'}`,
+  MemberAmbiguous: (_, name) => `it is not certain which etcd member ${name} hosts`,
+  LastControlPlane: (_, name) => `${name} is the last Ready Node with an API server; only etcd Nodes would remain`,
+  LastMember: (_, name) => `${name} hosts etcd's only voter; the cluster's data would go with it`,
+  OperationInProgress: (verdict, name) => `another member is already leaving: ${theSum(verdict, name)}`,
+  QuorumAtRisk: theSum,
+  AutomatedDelete: ({ detail }, name, member) =>
+    `${detail ?? 'a controller'} asked to delete ${name}, but ${member} has not been silent long enough to be taken for dead`,
+  NodeNotCordoned: (_, name, member) =>
+    `${name} is still in service, and deleting it removes ${member} for good; drain it first`,
+  CannotReserve: ({ detail }, name) =>
+    `the guard could not record that ${name} is leaving: ${detail ?? 'unknown cause'}`,
+  CannotDecide: ({ detail }) => `the guard cannot judge this request: ${detail ?? 'unknown cause'}`,
+  MemberWillBeRemoved: ({ view, target }, name, member) =>
+    `${member} (${name}) will be removed${toleranceLeft(view, target)}`,
+  MemberWillStop: theSum,
+  MemberIsLive: ({ target }, name, member) =>
+    `${member} (${name}) ${target?.health === 'healthy' ? 'is healthy' : 'may be running'}`,
+  MemberSilent: (_, name, member) => `${member} (${name}) is already silent`,
+  NoFaultTolerance: (_, name) => `this etcd has fewer than 3 replicas, so it is unavailable until ${name} is back`,
+  RoleLabelProtected: ({ detail }, name, member) =>
+    `${name} hosts ${member}, and is known as an etcd host by its label ${detail ?? ''}`,
+  RoleTaintRemoved: ({ detail }, name) =>
+    `without the taint ${detail ?? ''}, ordinary Pods can run on ${name} and compete with etcd`,
+  IdentityProtected: (verdict, name, member) =>
+    `${profileOf(verdict)?.title ?? 'the system'} needs the annotation ${verdict.detail ?? ''} to remove ${member} when ${name} is deleted`,
+  MemberRemains: memberRemains,
+  StaleMember: (_, name, member) =>
+    `silent ${member} has the name or address of ${name}, which cannot join etcd until it is removed`,
+};
+
+/** The reason in one sentence, with no ages in it, so that it can be stored without changing every minute. */
+export function headlineOf(verdict: Verdict): string {
+  const { host, target } = verdict;
+  const name = host?.name ?? (target ? labelOf(target) : 'the member');
+  return plain(`${HEADLINES[verdict.code](verdict, name, target ? `etcd member ${target.id}` : 'an etcd member')}.`);
+}
+
+/** The code, the reason, a row for each member, and what to type. */
+export function describeVerdict(verdict: Verdict): string {
+  const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
+  return [`${verdict.code}: ${headlineOf(verdict)}`, ...rows, ...nextSteps(verdict).map(stepLine)].join('\n');
+}
+
+/** The API server drops a warning that has a line break, so each line is a warning of its own. */
+export function warningsOf(verdict: Verdict): string[] {
+  return [headlineOf(verdict), ...nextSteps(verdict).map(stepLine)].map((line) => `${verdict.code}: ${line}`);
+}
