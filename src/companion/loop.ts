@@ -1,0 +1,57 @@
+import { type Clock, describeError, type Log } from '../core/runtime.js';
+import { followingPass, leadingPass, type PassOptions } from './pass.js';
+
+export interface LoopOptions {
+  quorum: string;
+  pass: PassOptions;
+  isLeading(): boolean;
+  intervalMs: number;
+  clock: Clock;
+  log: Log;
+}
+
+const BUSY_INTERVAL_MS = 500;
+/** The same fault is logged no more often than this. */
+const REPEAT_MS = 60_000;
+
+/** Runs passes over one etcd, on a timer and whenever it is woken. Each etcd has its own, so none delays another. */
+export class PassLoop {
+  /** When a pass last ran to its end. */
+  completedAt?: number;
+  /** Why the last pass failed, if it did. */
+  fault?: string;
+  private woken = new AbortController();
+  private faultLoggedAt = 0;
+
+  constructor(private readonly options: LoopOptions) {}
+
+  wake(): void {
+    this.woken.abort();
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock, intervalMs } = this.options;
+    signal.addEventListener('abort', () => this.wake(), { once: true });
+    while (!signal.aborted) {
+      this.woken = new AbortController();
+      const busy = await this.passOnce();
+      await clock.sleep(busy ? Math.min(BUSY_INTERVAL_MS, intervalMs) : intervalMs, this.woken.signal);
+    }
+  }
+
+  private async passOnce(): Promise<boolean> {
+    const { clock, log, quorum, pass } = this.options;
+    try {
+      const { busy } = await (this.options.isLeading() ? leadingPass : followingPass)(pass);
+      [this.completedAt, this.fault] = [clock.now(), undefined];
+      return busy;
+    } catch (error) {
+      const text = describeError(error);
+      if (text !== this.fault || clock.now() - this.faultLoggedAt > REPEAT_MS) {
+        [this.fault, this.faultLoggedAt] = [text, clock.now()];
+        log.error({ code: 'PassFailed', quorum }, text);
+      }
+      return false;
+    }
+  }
+}

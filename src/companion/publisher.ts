@@ -1,0 +1,62 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Finding } from '../core/findings/finding.js';
+import type { View } from '../core/model.js';
+import type { EventSink, GuardEvent, Heartbeat, QuorumStore, StoredQuorum } from '../core/ports.js';
+import type { Report } from '../core/report.js';
+import type { Clock, Log } from '../core/runtime.js';
+import { stepLine } from '../core/wording/text.js';
+
+export interface PublisherOptions {
+  quorums: QuorumStore;
+  events: EventSink;
+  clock: Clock;
+  log: Log;
+  signature: Omit<Heartbeat, 'at'>;
+}
+
+function lacking(findings: Finding[], others: Finding[]): Finding[] {
+  return findings.filter(
+    ({ code, subject }) => !others.some((other) => other.code === code && other.subject === subject),
+  );
+}
+
+function announce({ events, log }: PublisherOptions, stored: StoredQuorum, view: View, report: Report): void {
+  const quorum: GuardEvent['about'] = { kind: 'EtcdQuorum', name: stored.name, uid: stored.uid };
+  const before = stored.report?.findings ?? [];
+  for (const { code, subject, message, fix } of lacking(report.findings, before)) {
+    const text = [message, ...fix.map(stepLine)].join(' ');
+    const node = view.kind === 'ControlPlane' ? view.hosts.find(({ name }) => name === subject) : undefined;
+    log.warn({ code, quorum: stored.name, subject }, text);
+    events.emit({
+      about: node ? { kind: 'Node', name: node.name, uid: node.uid } : quorum,
+      type: 'Warning',
+      code,
+      message: text,
+    });
+  }
+  for (const { code, subject } of lacking(before, report.findings))
+    log.info({ code: 'FindingResolved', finding: code, quorum: stored.name, subject }, `${code} has ended`);
+  if (report.topology !== 'Stacked' && report.topology !== stored.report?.topology) {
+    const message = `etcd is ${report.topology === 'External' ? 'external to this cluster' : 'not in use here'}, so the guard stands aside for Nodes.`;
+    log.info({ code: 'NoStackedEtcd' }, message);
+    events.emit({ about: quorum, type: 'Normal', code: 'NoStackedEtcd', message });
+  }
+}
+
+/** Writes the report when it has changed, or the heartbeat is due. False when someone else wrote first. */
+export async function publish(
+  options: PublisherOptions,
+  stored: StoredQuorum,
+  view: View,
+  report: Report,
+): Promise<boolean> {
+  const { signature, quorums, clock } = options;
+  const { at = 0, ...signed } = stored.heartbeat ?? {};
+  // Through JSON, as the stored one has been, so that an undefined field equals an absent one.
+  const unchanged =
+    isDeepStrictEqual(JSON.parse(JSON.stringify(report)), stored.report) && isDeepStrictEqual(signed, signature);
+  if (unchanged && Math.abs(clock.now() - at) < signature.intervalSeconds * 1000) return true;
+  if (!(await quorums.write(stored, { report, heartbeat: { ...signature, at: clock.now() } }))) return false;
+  announce(options, stored, view, report);
+  return true;
+}

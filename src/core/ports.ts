@@ -1,0 +1,88 @@
+import type {
+  EtcdProbe,
+  Mode,
+  NodeFacts,
+  PodFacts,
+  RemovalRecord,
+  RemovalSpec,
+  RemovalStatus,
+  Reservation,
+  StatefulSetFacts,
+} from './model.js';
+import type { Report } from './report.js';
+
+/** Reads etcd. It has no way to change it. */
+export interface Prober {
+  /** One fresh round over every member. `seeds` are where to start when the members are not known. Never rejects. */
+  probe(seeds: string[]): Promise<EtcdProbe>;
+}
+
+/** Changes etcd's membership. An error does not mean that nothing happened. */
+export interface Membership {
+  moveLeader(fromId: string, toId: string): Promise<void>;
+  remove(memberId: string, viaId: string): Promise<void>;
+}
+
+export interface NodeSource {
+  /**
+   * The Nodes that have a role label, a mark of ours, or a name like one of these members'.
+   * With `live`, those and the ones that it names are read from the API server now.
+   */
+  relevantTo(memberNames: string[], live?: { also: string[] }): Promise<NodeFacts[]>;
+}
+
+export interface StatefulSetSource {
+  /** Always a live read. `set` is absent when the StatefulSet does not exist. `fault` says why etcd cannot be probed. */
+  read(): Promise<{ set?: StatefulSetFacts; pods: PodFacts[]; seeds: string[]; fault?: string }>;
+}
+
+/** Who last published a report. The Lease in `namespace` tells whether that guard is still running. */
+export interface Heartbeat {
+  at: number;
+  intervalSeconds: number;
+  holder: string;
+  namespace: string;
+  mode: Mode;
+}
+
+export interface QuorumContent {
+  reservations: Reservation[];
+  report?: Report;
+  heartbeat?: Heartbeat;
+}
+
+/** An EtcdQuorum, at one version. */
+export interface StoredQuorum extends QuorumContent {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+}
+
+export interface QuorumStore {
+  read(name: string): Promise<StoredQuorum | undefined>;
+  /** Reads it, and creates it if there is none. */
+  ensure(name: string): Promise<StoredQuorum>;
+  /** A compare-and-swap on the version of `base`. Undefined when someone else wrote first. */
+  write(base: StoredQuorum, changes: Partial<QuorumContent>): Promise<StoredQuorum | undefined>;
+}
+
+export interface RemovalStore {
+  list(): Promise<RemovalRecord[]>;
+  /** Undefined when the name is taken. */
+  create(name: string, spec: RemovalSpec): Promise<RemovalRecord | undefined>;
+  /** A compare-and-swap on the version of `base`. Undefined when someone else wrote first. */
+  setStatus(base: RemovalRecord, status: RemovalStatus & { updatedAt: number }): Promise<RemovalRecord | undefined>;
+  delete(name: string): Promise<void>;
+}
+
+export interface GuardEvent {
+  about: { kind: 'Node' | 'EtcdQuorum' | 'EtcdMemberRemoval'; name: string; uid: string };
+  type: 'Normal' | 'Warning';
+  code: string;
+  message: string;
+}
+
+export interface EventSink {
+  /** Best effort: it never throws, and the caller does not wait. */
+  emit(event: GuardEvent): void;
+}

@@ -1,0 +1,43 @@
+/**
+ * `none`: nothing answered. `fault`: the cause may be on our side, such as a certificate or a name.
+ * `closed`: the connection went away, which a second try tells apart. `refused`: etcd itself answered with an error.
+ */
+export type FailureKind = 'none' | 'fault' | 'closed' | 'refused';
+
+export class CallError extends Error {
+  constructor(
+    readonly kind: FailureKind,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const NOTHING_THERE: Record<string, string> = {
+  ECONNREFUSED: 'connection refused',
+  EHOSTUNREACH: 'no route to host',
+  EHOSTDOWN: 'host is down',
+  ETIMEDOUT: 'connection timed out',
+};
+
+/** Anything that is not plainly a dead peer counts as our own fault, so that it is never taken for a dead machine. */
+export function classifySocketError(error: Error & { code?: string; reason?: string }): CallError {
+  const code = error.code ?? '';
+  const absent = NOTHING_THERE[code];
+  if (absent !== undefined) return new CallError('none', absent);
+  if (code === 'ECONNRESET' || code === 'EPIPE') return closedError();
+  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') return new CallError('fault', 'the name does not resolve');
+  const reason = error.reason ?? error.message;
+  if (/alert.*(certificate|unknown ca)/i.test(reason))
+    return new CallError('fault', `etcd rejected our client certificate (${reason})`);
+  if (/certificate|cert's|altnames/i.test(reason))
+    return new CallError('fault', `etcd's certificate is not trusted (${reason})`);
+  return new CallError(
+    'fault',
+    code.startsWith('ERR_SSL') ? `TLS failed (${reason}); is the endpoint plain HTTP?` : reason,
+  );
+}
+
+export function closedError(): CallError {
+  return new CallError('closed', 'it hangs up; check the client certificate, and http against https');
+}

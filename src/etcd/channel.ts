@@ -1,0 +1,118 @@
+import http2 from 'node:http2';
+import net from 'node:net';
+import tls from 'node:tls';
+import { CallError, classifySocketError, closedError } from './call-error.js';
+
+/** A timer this late means that this process was not running, so the silence may have been its own. */
+const STALL_MS = 500;
+const FRAME_HEADER_BYTES = 5;
+
+/**
+ * One HTTP/2 connection, for unary gRPC calls. It stands in for grpc-js under etcd3's clients, because a probe must own
+ * its socket: grpc-js cannot abandon a handshake with a frozen member, and answers from its reconnect back-off, not
+ * from the network.
+ */
+export class Channel {
+  private readonly session: http2.ClientHttp2Session;
+  private failure?: CallError;
+  private resolving: boolean;
+  private answers = 0;
+
+  private constructor(
+    url: URL,
+    private readonly socket: net.Socket,
+    byName: boolean,
+  ) {
+    this.resolving = byName;
+    socket.once('lookup', () => (this.resolving = false));
+    socket.on('error', (error) => (this.failure ??= classifySocketError(error)));
+    this.session = http2.connect(url.origin, { createConnection: () => socket });
+    this.session.on('error', () => (this.failure ??= closedError()));
+  }
+
+  static open(url: URL, secureContext: tls.SecureContext | undefined): Channel {
+    const host = url.hostname.replace(/^\[|\]$/g, '');
+    const secure = url.protocol === 'https:';
+    const port = Number(url.port || (secure ? 443 : 80));
+    const byName = net.isIP(host) === 0;
+    // An IP address is no valid server name. The certificate is still checked against it.
+    const socket = secure
+      ? tls.connect({ host, port, secureContext, servername: byName ? host : undefined, ALPNProtocols: ['h2'] })
+      : net.connect({ host, port });
+    return new Channel(url, socket.setNoDelay(), byName);
+  }
+
+  get usable(): boolean {
+    return !this.failure && !this.session.closed && !this.session.destroyed;
+  }
+
+  call(path: string, message: Buffer, timeoutMs: number, token: string | undefined): Promise<Buffer> {
+    return new Promise((resolve, reject) => {
+      const stream = this.session.request({
+        ':method': 'POST',
+        ':path': path,
+        'content-type': 'application/grpc',
+        te: 'trailers',
+        // Later than our own timer, so that a slow call always ends as a timeout here.
+        'grpc-timeout': `${Math.ceil(timeoutMs) + 250}m`,
+        ...(token !== undefined && { token }),
+      });
+      const chunks: Buffer[] = [];
+      let outcome: http2.IncomingHttpHeaders = {};
+      const stopTimer = this.watch(stream, timeoutMs, reject);
+      stream.on('response', (headers) => (outcome = headers));
+      stream.on('trailers', (trailers: http2.IncomingHttpHeaders) => (outcome = trailers));
+      stream.on('data', (chunk: Buffer) => chunks.push(chunk));
+      // Every error is followed by 'close', where the socket's own error is the better explanation.
+      stream.on('error', () => undefined);
+      stream.on('close', () => {
+        stopTimer();
+        const status = outcome['grpc-status'];
+        if (status !== undefined) this.answers += 1;
+        if (status === '0') resolve(Buffer.concat(chunks).subarray(FRAME_HEADER_BYTES));
+        else if (status !== undefined) reject(new CallError('refused', decodeMessage(outcome['grpc-message'])));
+        else
+          reject(
+            this.failure ?? (':status' in outcome ? new CallError('fault', 'it does not speak gRPC') : closedError()),
+          );
+      });
+      const frame = Buffer.alloc(FRAME_HEADER_BYTES + message.length);
+      frame.writeUInt32BE(message.length, 1);
+      message.copy(frame, FRAME_HEADER_BYTES);
+      stream.end(frame);
+    });
+  }
+
+  close(reason = new CallError('fault', 'the connection was closed here')): void {
+    this.failure ??= reason;
+    this.session.destroy();
+    this.socket.destroy();
+  }
+
+  private watch(stream: http2.ClientHttp2Stream, timeoutMs: number, reject: (error: CallError) => void): () => void {
+    const [due, answersBefore] = [performance.now() + timeoutMs, this.answers];
+    const expire = (): void => {
+      if (stream.closed) return;
+      const stalled = performance.now() - due > STALL_MS;
+      const ours = this.resolving
+        ? 'the name does not resolve in time'
+        : stalled && 'the guard was too busy to hear an answer';
+      const error = ours ? new CallError('fault', ours) : new CallError('none', 'no answer in time');
+      reject(error);
+      // A connection on which nothing came may be half open. One that answers other calls is fine.
+      if (this.answers === answersBefore && !stalled) this.close(error);
+      else stream.close(http2.constants.NGHTTP2_CANCEL);
+    };
+    // Timers run before sockets are read, so an answer that is already here gets its turn first.
+    const timer = setTimeout(() => setImmediate(expire), timeoutMs);
+    return () => clearTimeout(timer);
+  }
+}
+
+function decodeMessage(header: string | string[] | undefined): string {
+  try {
+    return decodeURIComponent(String(header ?? 'etcd gave no reason'));
+  } catch {
+    return String(header);
+  }
+}

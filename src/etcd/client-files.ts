@@ -1,0 +1,54 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { PROFILES } from '../core/profiles/detection.js';
+import type { Profile } from '../core/profiles/profile.js';
+import type { EtcdAccess, Pem } from './connections.js';
+
+export interface ClientFiles {
+  cacert?: string;
+  cert?: string;
+  key?: string;
+}
+
+/** Often enough to pick up a renewal at once, and seldom enough to keep the disk out of a request. */
+const REREAD_MS = 2000;
+
+/** The system whose etcd client files are on this host. `root` stands in for `/`. */
+export function systemOnHost(root = ''): { profile: Profile; files: ClientFiles } | undefined {
+  // kubeadm comes last, and shares its files with Cluster API.
+  const profile = PROFILES.findLast(
+    ({ clientFiles }) => existsSync(root + clientFiles.cacert) && existsSync(root + clientFiles.key),
+  );
+  const { cacert, cert, key } = profile?.clientFiles ?? { cacert: '', cert: '', key: '' };
+  return profile && { profile, files: { cacert: root + cacert, cert: root + cert, key: root + key } };
+}
+
+function readPem(path: string | undefined, what: string): Pem | undefined {
+  if (path === undefined) return undefined;
+  try {
+    return { source: path, text: readFileSync(path, 'utf8').replace(/^\uFEFF/, '') };
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = {
+      ENOENT: 'no such file',
+      EACCES: 'permission denied; it may be readable by root only',
+      EISDIR: 'it is a folder',
+    }[code ?? ''];
+    throw new Error(`cannot read the etcd ${what} ${path}: ${cause ?? message}`);
+  }
+}
+
+/** Reads the files when first asked, and again when they may have been renewed. */
+export function accessFromFiles(files: ClientFiles): () => EtcdAccess {
+  let cached: { access: EtcdAccess; at: number } | undefined;
+  return () => {
+    if (!cached || Date.now() - cached.at > REREAD_MS) {
+      const access = {
+        ca: readPem(files.cacert, 'CA certificate'),
+        cert: readPem(files.cert, 'client certificate'),
+        key: readPem(files.key, 'client key'),
+      };
+      cached = { access, at: Date.now() };
+    }
+    return cached.access;
+  };
+}

@@ -1,0 +1,107 @@
+import { loadSync, type ServiceDefinition } from '@grpc/proto-loader';
+import { AuthClient, ClusterClient, type ICallable, KVClient, MaintenanceClient } from 'etcd3/lib/rpc.js';
+import { createRequire } from 'node:module';
+import type { SecureContext } from 'node:tls';
+import { CallError } from './call-error.js';
+import { Channel } from './channel.js';
+
+/** IDs are 64 bits wide, so they must stay strings. */
+const PROTOCOL = loadSync(createRequire(import.meta.url).resolve('etcd3/proto/rpc.proto'), {
+  keepCase: true,
+  longs: String,
+  enums: String,
+  defaults: true,
+  oneofs: true,
+});
+
+export interface Credentials {
+  secureContext?: SecureContext;
+  login?: { username: string; password: string };
+}
+
+const NEEDS_LOGIN = /user name is empty|invalid auth token|revision of auth store is old|permission denied/;
+const BAD_LOGIN = /user name is empty|authentication failed|invalid auth token/;
+
+/** etcd3's clients, aimed at one URL. Every call takes a `deadline`, and is sent once unless it only reads. */
+export class Endpoint implements ICallable<unknown> {
+  readonly kv = new KVClient(this);
+  readonly cluster = new ClusterClient(this);
+  readonly maintenance = new MaintenanceClient(this);
+  readonly callOptionsFactory = undefined;
+  private channel?: Channel;
+  private token?: string;
+  private loggingIn?: Promise<void>;
+
+  constructor(
+    private readonly url: URL,
+    private readonly credentials: Credentials,
+  ) {}
+
+  async exec<T>(service: string, method: string, params: unknown, options?: { deadline?: Date | number }): Promise<T> {
+    if (options?.deadline === undefined) throw new Error(`${service}.${method} was called without a deadline`);
+    const deadline = Number(options.deadline);
+    const send = (): Promise<T> => this.send<T>(service, method, params, deadline);
+    try {
+      return await send().catch(async (error: unknown) => {
+        if (!(error instanceof CallError)) throw error;
+        const isRead = ['range', 'status', 'memberList'].includes(method);
+        if (error.kind === 'closed' && isRead) return send();
+        // Logging in only when asked to makes one configuration right with auth on or off.
+        const rejected = error.kind === 'refused' && NEEDS_LOGIN.test(error.message);
+        const loggedInButDenied = this.token !== undefined && error.message.includes('permission denied');
+        if (!rejected || loggedInButDenied || service === 'Auth' || !this.credentials.login) throw error;
+        await (this.loggingIn ??= this.logIn(this.credentials.login, deadline).finally(
+          () => (this.loggingIn = undefined),
+        ));
+        return send();
+      });
+    } catch (error) {
+      throw error instanceof CallError && BAD_LOGIN.test(error.message) ? this.loginFault() : error;
+    }
+  }
+
+  withConnection(): never {
+    throw new Error('streaming calls are not supported');
+  }
+
+  markFailed(): void {
+    this.close();
+  }
+
+  close(): void {
+    this.channel?.close();
+  }
+
+  private loginFault(): CallError {
+    const { login } = this.credentials;
+    return new CallError(
+      'fault',
+      login
+        ? `authentication failed: etcd rejected the password of user ${login.username}`
+        : 'etcd has authentication on, and no password is set',
+    );
+  }
+
+  private async logIn({ username, password }: NonNullable<Credentials['login']>, deadline: number): Promise<void> {
+    this.token = undefined;
+    this.token = (await new AuthClient(this).authenticate({ name: username, password }, { deadline })).token;
+  }
+
+  private async send<T>(service: string, method: string, params: unknown, deadline: number): Promise<T> {
+    const definition = (PROTOCOL[`etcdserverpb.${service}`] as ServiceDefinition)[
+      method.charAt(0).toUpperCase() + method.slice(1)
+    ];
+    if (!definition) throw new Error(`etcd has no call ${service}.${method}`);
+    if (!this.channel?.usable) {
+      this.channel?.close();
+      this.channel = Channel.open(this.url, this.credentials.secureContext);
+    }
+    const reply = await this.channel.call(
+      definition.path,
+      definition.requestSerialize(params as object),
+      Math.max(1, deadline - Date.now()),
+      this.token,
+    );
+    return definition.responseDeserialize(reply) as T;
+  }
+}

@@ -1,0 +1,135 @@
+import type { EtcdProbe, ListedMember } from '../core/model.js';
+import type { Prober } from '../core/ports.js';
+import { describeError } from '../core/runtime.js';
+import { answerOf, assess, leadingCluster, unreachable } from './assessment.js';
+import { CallError } from './call-error.js';
+import type { Connections, EtcdAccess } from './connections.js';
+import { listMembers, type MemberList, visit, type Visit } from './visit.js';
+
+interface Round {
+  visits: Map<string, Visit>;
+  /** Asked of the first member that served a read. */
+  listing?: Promise<MemberList | CallError>;
+}
+
+/** Asks every member for its Status and a linearizable read, in parallel, and one of them for the member list. */
+export class EtcdProber implements Prober {
+  private known?: MemberList;
+
+  /** `access` is asked before every probe, so that renewed credentials are picked up. It may throw. */
+  constructor(
+    private readonly connections: Connections,
+    private readonly access: () => EtcdAccess,
+    private readonly timeoutMs: number,
+  ) {}
+
+  async probe(seeds: string[]): Promise<EtcdProbe> {
+    try {
+      this.connections.use(this.access());
+    } catch (error) {
+      return { reachable: false, cause: describeError(error) };
+    }
+    const round: Round = { visits: new Map() };
+    const { known } = this;
+    if (known)
+      await this.visitAll(
+        round,
+        known.members.flatMap((member) => this.urlsOf(member, known).slice(0, 1)),
+      );
+    // One member alone may be a second cluster, and a member that fails may have moved.
+    const settled = known && known.members.length > 1 && (await this.isComplete(round));
+    if (!settled)
+      await this.visitAll(
+        round,
+        seeds.flatMap((seed) => this.connections.normalise(seed) ?? []),
+      );
+    const listed = await this.currentList(round);
+    if (!('list' in listed)) return listed;
+    const { list } = listed;
+    const unheard = list.members.filter((member) => !answerOf(member, list.clusterId, [...round.visits.values()]));
+    await this.visitAll(
+      round,
+      unheard.flatMap((member) => this.urlsOf(member, list)),
+    );
+    const visits = [...round.visits.values()];
+    const probe = assess(list, listed.quorate, visits, (member) => this.urlsOf(member, list));
+    this.remember(list, visits);
+    return probe;
+  }
+
+  /** Where it last answered, then its own client URLs. One that several members advertise may reach any of them. */
+  private urlsOf(member: ListedMember, list: MemberList): string[] {
+    const isOwn = (url: string): boolean =>
+      !list.members.some((other) => other.id !== member.id && other.clientURLs.includes(url));
+    const own = member.clientURLs.filter(isOwn);
+    const advertised = (own.length > 0 ? own : member.clientURLs).flatMap(
+      (url) => this.connections.normalise(url) ?? [],
+    );
+    return [...new Set([this.connections.routes.get(member.id) ?? [], advertised].flat())];
+  }
+
+  private async isComplete(round: Round): Promise<boolean> {
+    const list = await round.listing;
+    if (!list || list instanceof CallError || list.clusterId !== this.known?.clusterId) return false;
+    return list.members.every(
+      (member) => member.name === '' || answerOf(member, list.clusterId, [...round.visits.values()]),
+    );
+  }
+
+  private async visitAll(round: Round, urls: string[]): Promise<void> {
+    const fresh = [...new Set(urls)].filter((url) => !round.visits.has(url));
+    if (fresh.length === 0) return;
+    const deadline = Date.now() + this.timeoutMs;
+    await new Promise<void>((resolve) => {
+      const pending = new Set(fresh);
+      const settle = (url: string, result: Visit): void => {
+        if (pending.delete(url)) round.visits.set(url, result);
+        if (pending.size === 0) resolve();
+      };
+      // A member that has just been removed hangs before it exits. It is no longer worth waiting for.
+      const dropRemoved = (list: MemberList | CallError): MemberList | CallError => {
+        for (const url of this.routesOfRemoved(list)) settle(url, { url, read: false });
+        return list;
+      };
+      for (const url of fresh) {
+        const endpoint = this.connections.to(url);
+        const onRead = (): void =>
+          void (round.listing ??= listMembers(endpoint, Date.now() + this.timeoutMs).then(dropRemoved));
+        void visit(url, endpoint, deadline, onRead).then((result) => settle(url, result));
+      }
+    });
+  }
+
+  private routesOfRemoved(list: MemberList | CallError): string[] {
+    const { known } = this;
+    if (list instanceof CallError || list.clusterId !== known?.clusterId) return [];
+    const inUse = list.members.flatMap((member) => this.urlsOf(member, list));
+    const removed = known.members.filter((member) => !list.members.some(({ id }) => id === member.id));
+    return removed.flatMap((member) => this.urlsOf(member, known)).filter((url) => !inUse.includes(url));
+  }
+
+  private async currentList(round: Round): Promise<{ list: MemberList; quorate: boolean } | EtcdProbe> {
+    const visits = [...round.visits.values()];
+    const clusterId = leadingCluster(visits, this.known?.clusterId);
+    let list = await round.listing;
+    if (list && !(list instanceof CallError) && list.clusterId === clusterId) return { list, quorate: true };
+    const sources = visits
+      .filter(({ status }) => status && status.clusterId === clusterId)
+      .sort((a, b) => Number(b.read) - Number(a.read));
+    for (const source of sources) {
+      list = await listMembers(this.connections.to(source.url), Date.now() + this.timeoutMs);
+      if (!(list instanceof CallError) && list.clusterId === clusterId) return { list, quorate: source.read };
+    }
+    return unreachable(visits, list instanceof CallError ? list.message : undefined);
+  }
+
+  private remember(list: MemberList, visits: Visit[]): void {
+    const { routes } = this.connections;
+    for (const id of routes.keys()) if (!list.members.some((member) => member.id === id)) routes.delete(id);
+    for (const member of list.members) {
+      const url = answerOf(member, list.clusterId, visits)?.url;
+      if (url !== undefined) routes.set(member.id, url);
+    }
+    this.known = list;
+  }
+}

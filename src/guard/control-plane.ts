@@ -1,0 +1,112 @@
+import { isIpAddress, urlFor } from '../core/addresses.js';
+import { nameEvidence } from '../core/matching.js';
+import type { ControlPlaneView, EtcdProbe, NodeFacts, ProbedMember } from '../core/model.js';
+import { CONTROL_PLANE_QUORUM } from '../core/names.js';
+import { hasRoleLabel, looksLikeEtcdHost } from '../core/nodes.js';
+import type { NodeSource, Prober, QuorumContent } from '../core/ports.js';
+import { detectProfile } from '../core/profiles/detection.js';
+import type { SystemName } from '../core/profiles/profile.js';
+import type { Clock } from '../core/runtime.js';
+import { controlPlaneView, membersOf } from '../core/seats.js';
+import { type Look, type Observer, Watchman } from './observer.js';
+
+export interface ControlPlaneOptions {
+  prober: Prober;
+  nodes: NodeSource;
+  clock: Clock;
+  system: SystemName | 'auto';
+  /** Empty: this host's own member, and the Nodes that have a role. */
+  endpoints: string[];
+  isExternalEtcdConfigured(): Promise<boolean>;
+}
+
+export interface ControlPlaneLook extends Look {
+  /** The Node in question. A live look reads it by name; any other takes it as given. */
+  subject?: NodeFacts;
+}
+
+const ETCD_PORT = 2379;
+const EXTERNAL_RECHECK_MS = 60_000;
+const STANDING_ASIDE: EtcdProbe = { reachable: false, cause: "this cluster's Nodes host no etcd" };
+
+/** kine, which puts sqlite or SQL behind etcd's API, lists one member with ID 0. */
+function isKine(etcd: EtcdProbe): boolean {
+  return membersOf(etcd).length === 1 && membersOf(etcd)[0]?.id === '0';
+}
+
+function namesOf(members: ProbedMember[]): string[] {
+  return members.map(({ name }) => name).sort();
+}
+
+export class ControlPlane implements Observer<ControlPlaneView> {
+  readonly quorum = CONTROL_PLANE_QUORUM;
+  /** The newest view that no request has put its own Node into. */
+  last?: ControlPlaneView;
+  private readonly watchman: Watchman;
+  private external?: { value: boolean; at: number };
+
+  constructor(private readonly options: ControlPlaneOptions) {
+    this.watchman = new Watchman(options.prober, options.clock);
+  }
+
+  get knownMembers(): ProbedMember[] {
+    return this.watchman.members;
+  }
+
+  /** False for an ordinary worker, about which nothing needs to be read. */
+  couldHostMember(node: NodeFacts): boolean {
+    return looksLikeEtcdHost(node) || this.knownMembers.some(({ name }) => nameEvidence(name, node.name) !== undefined);
+  }
+
+  async observe(look: ControlPlaneLook): Promise<ControlPlaneView> {
+    const { clock, nodes, system } = this.options;
+    const now = clock.now();
+    const early = look.live || !this.last ? await look.stored : undefined;
+    const also = [
+      look.subject?.name ?? [],
+      (early?.reservations ?? []).flatMap(({ object }) => (object.kind === 'Node' ? object.name : [])),
+    ].flat();
+    const live = look.live ? { also } : undefined;
+    const names = namesOf(this.knownMembers);
+    let hosts = await nodes.relevantTo(names, live);
+    const profile = detectProfile(hosts, system);
+    let topology = profile.topology({ nodes: hosts, externalEtcdConfigured: await this.isExternal(now) });
+    const until = Math.min(look.until ?? Infinity, now + profile.electionMs);
+    let etcd =
+      topology === 'Stacked' ? await this.watchman.probe(this.seeds(hosts, early), until, look.stored) : STANDING_ASIDE;
+    if (isKine(etcd)) [topology, etcd] = ['Absent', STANDING_ASIDE];
+    const newNames = namesOf(this.knownMembers);
+    if (newNames.some((name) => !names.includes(name))) hosts = await nodes.relevantTo(newNames, live);
+    const reservations = (await look.stored)?.reservations ?? [];
+    const view = controlPlaneView({ quorum: this.quorum, now, etcd, hosts, reservations, profile, topology });
+    if (now >= (this.last?.now ?? 0)) this.last = view;
+    const { subject } = look;
+    if (
+      !subject ||
+      look.live ||
+      hosts.some(({ uid, resourceVersion }) => uid === subject.uid && resourceVersion === subject.resourceVersion)
+    )
+      return view;
+    return controlPlaneView({ ...view, hosts: [...hosts.filter(({ name }) => name !== subject.name), subject] });
+  }
+
+  private async isExternal(now: number): Promise<boolean> {
+    if (!this.external || now - this.external.at > EXTERNAL_RECHECK_MS) {
+      this.external = { value: await this.options.isExternalEtcdConfigured(), at: now };
+    }
+    return this.external.value;
+  }
+
+  /** Never the local member alone: it may be the one that is down. */
+  private seeds(hosts: NodeFacts[], stored: QuorumContent | undefined): string[] {
+    const published =
+      this.knownMembers.length > 0 ? [] : (stored?.report?.members.flatMap(({ clientURLs }) => clientURLs) ?? []);
+    if (this.options.endpoints.length > 0) return [...this.options.endpoints, ...published];
+    // Once members are known, their own URLs lead to the rest. A Node's other addresses may be firewalled, and slow to fail.
+    const lost = this.knownMembers.length === 0 || this.last?.etcd.reachable !== true;
+    const addresses = lost
+      ? hosts.filter(hasRoleLabel).flatMap((node) => node.addresses.filter(isIpAddress).slice(0, 1))
+      : [];
+    return [...['127.0.0.1', ...addresses].map((host) => urlFor('https', host, ETCD_PORT)), ...published];
+  }
+}

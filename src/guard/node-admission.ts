@@ -1,0 +1,168 @@
+import type { ControlPlaneView, NodeFacts, Reservation } from '../core/model.js';
+import { looksLikeEtcdHost, overrideOf } from '../core/nodes.js';
+import type { QuorumStore } from '../core/ports.js';
+import { detectProfile } from '../core/profiles/detection.js';
+import { asksForRemoval } from '../core/profiles/profile.js';
+import {
+  decideCordon,
+  decideNodeDelete,
+  decideRemoveAnnotation,
+  type DeletePolicy,
+  exemption,
+} from '../core/rules/node-removal.js';
+import {
+  changeBetween,
+  decideMetadataChange,
+  decideRegistration,
+  type NodeChange,
+  resembles,
+} from '../core/rules/node-update.js';
+import { type Clock, describeError } from '../core/runtime.js';
+import { seatsOn } from '../core/seats.js';
+import { allow, type Question, refuse, type Verdict } from '../core/verdict.js';
+import type { ControlPlane } from './control-plane.js';
+import { admit, type Caller } from './reserve.js';
+
+export interface NodeAdmissionOptions {
+  plane: ControlPlane;
+  store: QuorumStore;
+  clock: Clock;
+  policy: DeletePolicy & { refuseUnsafeCordon: boolean };
+  /** A view older than this is not used, even for the rules that need no fresh probe. */
+  snapshotMaxAgeMs: number;
+}
+
+/** Judges requests about Nodes. No method rejects: a fault becomes a verdict. */
+export class NodeAdmission {
+  constructor(private readonly options: NodeAdmissionOptions) {}
+
+  async delete(node: NodeFacts, caller: Caller): Promise<Verdict> {
+    const { plane, policy } = this.options;
+    const asked: Question = { operation: 'delete-node', host: node };
+    const exempt = exemption(node, { ...asked, view: plane.last });
+    if (exempt) return exempt;
+    const decide = (view: ControlPlaneView, current: NodeFacts): Verdict =>
+      decideNodeDelete(view, current, caller.user, policy);
+    if (detectProfile([node]).controllingMachine?.(node)) {
+      // Cluster API tries once, for ten seconds. One probe decides, and any fault lets the delete pass.
+      return plane.observe({ subject: node, until: 0 }).then(
+        (view) =>
+          view.profile.controllingMachine?.(node)
+            ? decide(view, node)
+            : this.reserving(node, 'NodeDeleted', asked, caller, decide),
+        () => allow('ManagedByClusterAPI', asked),
+      );
+    }
+    if (plane.last && !plane.couldHostMember(node)) return allow('NotAMember', asked);
+    return this.reserving(node, 'NodeDeleted', asked, caller, decide);
+  }
+
+  /** An update can do several things at once, so it gets a verdict for each. */
+  async update(before: NodeFacts, after: NodeFacts, caller: Caller): Promise<Verdict[]> {
+    const { plane, policy } = this.options;
+    const asked: Question = { operation: 'update-node', host: before };
+    if (plane.last && !plane.couldHostMember(before)) return [];
+    const change = changeBetween(before, after, caller.user, plane.last?.profile ?? detectProfile([before]));
+    const verdicts: Verdict[] = [];
+    try {
+      verdicts.push(...(await this.judgeMetadata(before, after, change)));
+      if (change.cordoned)
+        verdicts.push(decideCordon(await this.look(before, caller.deadline - 3000), after, policy.refuseUnsafeCordon));
+    } catch (error) {
+      // Of these changes, only a lost role label fails closed.
+      if (change.lostLabel) verdicts.push(exemption(after, asked) ?? this.fault(before, asked, error));
+    }
+    if (change.askedForRemoval && !verdicts.some(({ outcome }) => outcome === 'refuse'))
+      verdicts.push(await this.judgeRemoveAnnotation(before, after, caller));
+    return verdicts;
+  }
+
+  async register(node: NodeFacts): Promise<Verdict> {
+    const { plane } = this.options;
+    const harmless = allow('Allowed', { operation: 'register-node', host: node });
+    if (!plane.knownMembers.some((member) => resembles(member, node))) return harmless;
+    // A live look, because the Node of the same name may have been deleted an instant ago.
+    return plane.observe({ live: true, until: 0, stored: plane.last }).then(
+      (view) => decideRegistration(view, node),
+      () => harmless,
+    );
+  }
+
+  /** Whether a delete that cannot be judged is refused. */
+  deleteFailsClosed(node: NodeFacts): boolean {
+    return this.options.plane.couldHostMember(node) && !detectProfile([node]).controllingMachine?.(node);
+  }
+
+  /** Whether an update that cannot be judged is refused. */
+  updateFailsClosed(before: NodeFacts, after: NodeFacts): boolean {
+    const change = changeBetween(before, after, '', this.options.plane.last?.profile ?? detectProfile([before]));
+    return overrideOf(after) === undefined && (change.lostLabel !== undefined || change.askedForRemoval);
+  }
+
+  private async judgeMetadata(before: NodeFacts, after: NodeFacts, change: NodeChange): Promise<Verdict[]> {
+    const { plane, clock, snapshotMaxAgeMs } = this.options;
+    if (!(change.lostLabel ?? change.lostTaint ?? change.alteredIdentity ?? change.strippedFinalizers)) return [];
+    const { last } = plane;
+    // The snapshot may say that a Node hosts a member. That it hosts none takes a fresh look.
+    const usable =
+      last &&
+      clock.now() - last.now <= snapshotMaxAgeMs &&
+      seatsOn(last.seats, before).length > 0 &&
+      !change.strippedFinalizers;
+    return decideMetadataChange(usable ? last : await this.look(before, 0), before, after, change);
+  }
+
+  private judgeRemoveAnnotation(before: NodeFacts, after: NodeFacts, caller: Caller): Promise<Verdict> | Verdict {
+    const asked: Question = { operation: 'remove-annotation', host: after };
+    return (
+      exemption(after, { ...asked, view: this.options.plane.last }) ??
+      // An annotation that is already there was not admitted by us, and a review must not turn it into intent.
+      this.reserving(before, 'RemoveAnnotation', asked, caller, (view, current) =>
+        asksForRemoval(view.profile, current) ? allow('AlreadyDeleting', asked) : decideRemoveAnnotation(view, current),
+      )
+    );
+  }
+
+  private async look(subject: NodeFacts, until: number): Promise<ControlPlaneView> {
+    const { plane, store } = this.options;
+    return plane.observe({ subject, until, stored: await store.read(plane.quorum) });
+  }
+
+  /** Anyone who can reach the webhook can send a review, so what is reserved is decided on the live Node alone. */
+  private reserving(
+    node: NodeFacts,
+    intent: Reservation['intent'],
+    asked: Question,
+    caller: Caller,
+    decide: (view: ControlPlaneView, current: NodeFacts) => Verdict,
+  ): Promise<Verdict> {
+    const { plane, store, clock } = this.options;
+    const onLiveNode = (view: ControlPlaneView): Verdict => {
+      const current = view.hosts.find(({ name }) => name === node.name);
+      if (current?.uid === node.uid) return decide(view, current);
+      const detail = current
+        ? 'the live Node has another UID than the one in the request'
+        : 'the Node in the request does not exist';
+      return current || looksLikeEtcdHost(node)
+        ? refuse('CannotReserve', { ...asked, view, detail })
+        : allow('NotAMember', asked);
+    };
+    return admit(
+      store,
+      clock,
+      {
+        quorum: plane.quorum,
+        intent,
+        observe: (look) => plane.observe({ ...look, subject: node }),
+        decide: onLiveNode,
+      },
+      caller,
+    ).catch((error: unknown) => this.fault(node, asked, error));
+  }
+
+  private fault(node: NodeFacts, asked: Question, error: unknown): Verdict {
+    return this.options.plane.couldHostMember(node)
+      ? refuse('CannotDecide', { ...asked, detail: describeError(error) })
+      : allow('NotAMember', asked);
+  }
+}

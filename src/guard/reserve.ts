@@ -1,0 +1,62 @@
+import type { Reservation, View } from '../core/model.js';
+import type { QuorumStore } from '../core/ports.js';
+import { withReservation } from '../core/reservations.js';
+import { type Clock, describeError } from '../core/runtime.js';
+import { refuse, type Verdict } from '../core/verdict.js';
+import type { Look } from './observer.js';
+
+/** Who asks, and how long they will wait. */
+export interface Caller {
+  user: string;
+  /** Decide on a fresh probe, but reserve nothing. */
+  dryRun: boolean;
+  /** When the answer is due, in milliseconds since the epoch. */
+  deadline: number;
+}
+
+export interface Admission<V extends View> {
+  quorum: string;
+  intent: Reservation['intent'];
+  observe(look: Look): Promise<V>;
+  decide(view: V): Verdict;
+}
+
+/** What must be left of the caller's time for a last probe and the write. */
+const MARGIN_MS = 2000;
+
+/**
+ * Read, then probe, decide, and write on the version that was read. A probe older than the version could miss a removal
+ * that has just finished, so a conflict starts again from the read.
+ */
+export async function admit<V extends View>(
+  store: QuorumStore,
+  clock: Clock,
+  admission: Admission<V>,
+  caller: Caller,
+): Promise<Verdict> {
+  const until = caller.deadline - MARGIN_MS;
+  if (caller.dryRun) {
+    const stored = store.read(admission.quorum);
+    // It is awaited once the probe is done. Until then a failure must not count as unhandled.
+    stored.catch(() => undefined);
+    return admission.decide(await admission.observe({ stored, until }));
+  }
+  for (;;) {
+    const stored = await store.read(admission.quorum);
+    const verdict = admission.decide(await admission.observe({ stored, live: true, until }));
+    if (!verdict.reserve) return verdict;
+    try {
+      if (!stored) await store.ensure(admission.quorum);
+      else if (
+        await store.write(stored, {
+          reservations: withReservation(stored.reservations, verdict, admission.intent, caller.user),
+        })
+      )
+        return verdict;
+    } catch (error) {
+      return refuse('CannotReserve', { ...verdict, detail: describeError(error) });
+    }
+    if (clock.now() >= until)
+      return refuse('CannotReserve', { ...verdict, detail: 'other requests kept writing first' });
+  }
+}

@@ -1,0 +1,56 @@
+import { createHash } from 'node:crypto';
+import { API_VERSION } from '../core/names.js';
+import type { EventSink, GuardEvent } from '../core/ports.js';
+import { type Clock, describeError, type Log } from '../core/runtime.js';
+import { unlessConflict } from './api-error.js';
+import type { KubeApi } from './api.js';
+
+/** Events about cluster-scoped objects live in `default`. */
+const EVENTS = '/api/v1/namespaces/default/events';
+const MOST_REMEMBERED = 500;
+const LONGEST_MESSAGE = 1024;
+
+/** An Event is named after its content, so a repeat raises the count of the first and adds no object. */
+export class KubeEvents implements EventSink {
+  private readonly counts = new Map<string, number>();
+  private queue = Promise.resolve();
+
+  constructor(
+    private readonly api: KubeApi,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  emit(event: GuardEvent): void {
+    this.queue = this.queue
+      .then(() => this.send(event))
+      .catch((error: unknown) =>
+        this.log.warn({ code: 'EventNotWritten' }, `the Event ${event.code} was not written: ${describeError(error)}`),
+      );
+  }
+
+  /** Resolves once every Event so far has been sent. */
+  flush(): Promise<void> {
+    return this.queue;
+  }
+
+  private async send(event: GuardEvent): Promise<void> {
+    const { about, type, code, message } = event;
+    const name = `${about.name.slice(0, 200).replace(/[.-]+$/, '')}.${createHash('sha256').update(JSON.stringify(event)).digest('hex').slice(0, 16)}`;
+    const now = new Date(this.clock.now()).toISOString();
+    const created = await unlessConflict(
+      this.api.request('POST', EVENTS, {
+        body: {
+          metadata: { name },
+          involvedObject: { apiVersion: about.kind === 'Node' ? 'v1' : API_VERSION, ...about },
+          ...{ type, reason: code, message: message.slice(0, LONGEST_MESSAGE), source: { component: 'etcd-guard' } },
+          ...{ count: 1, firstTimestamp: now, lastTimestamp: now },
+        },
+      }),
+    );
+    const count = created ? 1 : (this.counts.get(name) ?? 1) + 1;
+    if (this.counts.size >= MOST_REMEMBERED) this.counts.clear();
+    this.counts.set(name, count);
+    if (!created) await this.api.patch(`${EVENTS}/${name}`, { count, lastTimestamp: now });
+  }
+}

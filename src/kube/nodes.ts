@@ -1,0 +1,149 @@
+import { nameEvidence } from '../core/matching.js';
+import type { NodeFacts, Taint } from '../core/model.js';
+import { FINALIZER, GROUP } from '../core/names.js';
+import type { Marks } from '../core/node-marks.js';
+import { looksLikeEtcdHost } from '../core/nodes.js';
+import type { NodeSource } from '../core/ports.js';
+import { unlessConflict } from './api-error.js';
+import type { KubeApi } from './api.js';
+import { type Metadata, nodeSchema, parseObject } from './objects.js';
+import { listMetadata, watchMetadata, type WatchOptions } from './watch.js';
+
+const NODES = '/api/v1/nodes';
+
+export function nodePath(name: string): string {
+  return `${NODES}/${encodeURIComponent(name)}`;
+}
+
+export async function readNode(api: KubeApi, name: string): Promise<NodeFacts | undefined> {
+  const object = await api.find(nodePath(name));
+  return object === undefined ? undefined : parseObject(nodeSchema, object, `Node ${name}`);
+}
+
+function isFlagged(metadata: Metadata): boolean {
+  return (
+    looksLikeEtcdHost(metadata) ||
+    metadata.finalizers.includes(FINALIZER) ||
+    Object.keys(metadata.annotations).some((key) => key.startsWith(`${GROUP}/`))
+  );
+}
+
+/** Knows every Node by name only, and in full just those that could matter to etcd, so it stays small among thousands. */
+export class NodeDirectory implements NodeSource {
+  private all = new Set<string>();
+  private flagged = new Set<string>();
+  private memberNames: string[] = [];
+  private namesakes = new Set<string>();
+  /** The read that started last, so a slow old answer never replaces a newer one. */
+  private readonly reads = new Map<string, Promise<NodeFacts | undefined>>();
+  private listing?: Promise<string>;
+  private current = false;
+  private watched = false;
+
+  constructor(private readonly api: KubeApi) {}
+
+  /** False before the first list, and from the moment a watch is found dead until the next. */
+  get isCurrent(): boolean {
+    return this.watched;
+  }
+
+  /** As of the last list or event. */
+  names(): string[] {
+    return [...this.all];
+  }
+
+  list(): Promise<string> {
+    return (this.listing ??= this.listAll().finally(() => (this.listing = undefined)));
+  }
+
+  /** `onChange` hears of changes to the Nodes that matter. */
+  watch(options: WatchOptions, onChange: () => void, signal: AbortSignal): Promise<void> {
+    const changed = (metadata: Metadata, deleted: boolean): void => {
+      const { name } = metadata;
+      const mattered = this.matters(name);
+      for (const set of [this.all, this.flagged, this.namesakes, this.reads]) set.delete(name);
+      if (!deleted) this.all.add(name);
+      if (!deleted && isFlagged(metadata)) this.flagged.add(name);
+      if (!deleted && this.isNamesake(name)) this.namesakes.add(name);
+      if (mattered || this.matters(name)) onChange();
+    };
+    const list = async (): Promise<string> => {
+      const version = await this.listAll();
+      this.watched = true;
+      onChange();
+      return version;
+    };
+    return watchMetadata(options, NODES, { list, changed, lost: () => (this.current = this.watched = false) }, signal);
+  }
+
+  async relevantTo(memberNames: string[], live?: { also: string[] }): Promise<NodeFacts[]> {
+    if (!this.current) await this.list();
+    if (memberNames.join('\n') !== this.memberNames.join('\n')) {
+      this.memberNames = memberNames;
+      this.findNamesakes();
+    }
+    const names = [...new Set([...this.flagged, ...this.namesakes, ...(live?.also ?? [])])].sort();
+    const nodes = await Promise.all(names.map((name) => (live ? undefined : this.reads.get(name)) ?? this.read(name)));
+    return nodes.filter((node) => node !== undefined);
+  }
+
+  /** A strategic merge, so that other controllers' finalizers are never rewritten. False if the Node is gone. */
+  mark(node: NodeFacts, { labels, annotations, finalizer }: Marks): Promise<boolean> {
+    const finalizers = finalizer && {
+      [finalizer === 'add' ? 'finalizers' : '$deleteFromPrimitiveList/finalizers']: [FINALIZER],
+    };
+    // A finalizer cannot be added once a Node is terminating, so adding one needs the version that was read.
+    const version = finalizer === 'add' && { resourceVersion: node.resourceVersion };
+    const metadata = { uid: node.uid, ...version, labels, annotations, ...finalizers };
+    return this.patch(node, { metadata }, 'application/strategic-merge-patch+json');
+  }
+
+  /** Adds labels and taints, on the version that was read. False if the Node has changed since. */
+  extend(node: NodeFacts, labels: Record<string, string>, taints: Taint[]): Promise<boolean> {
+    const spec = taints.length > 0 ? { taints: [...node.taints, ...taints] } : undefined;
+    return this.patch(
+      node,
+      { metadata: { resourceVersion: node.resourceVersion, labels }, spec },
+      'application/merge-patch+json',
+    );
+  }
+
+  private async patch(node: NodeFacts, body: unknown, contentType: string): Promise<boolean> {
+    try {
+      return (await unlessConflict(this.api.patch(nodePath(node.name), body, { contentType }))) !== undefined;
+    } finally {
+      this.reads.delete(node.name);
+    }
+  }
+
+  private matters(name: string): boolean {
+    return this.flagged.has(name) || this.namesakes.has(name);
+  }
+
+  private isNamesake(name: string): boolean {
+    return this.memberNames.some((member) => nameEvidence(member, name) !== undefined);
+  }
+
+  private findNamesakes(): void {
+    this.namesakes = new Set(this.names().filter((name) => this.isNamesake(name)));
+  }
+
+  private read(name: string): Promise<NodeFacts | undefined> {
+    const reading = readNode(this.api, name);
+    if (this.matters(name)) this.reads.set(name, reading);
+    reading.catch(() => this.reads.get(name) === reading && this.reads.delete(name));
+    return reading;
+  }
+
+  private async listAll(): Promise<string> {
+    const [all, flagged] = [new Set<string>(), new Set<string>()];
+    const version = await listMetadata(this.api, NODES, (metadata) => {
+      all.add(metadata.name);
+      if (isFlagged(metadata)) flagged.add(metadata.name);
+    });
+    [this.all, this.flagged, this.current] = [all, flagged, true];
+    this.findNamesakes();
+    this.reads.clear();
+    return version;
+  }
+}

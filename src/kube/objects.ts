@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import type { NodeFacts, PodFacts } from '../core/model.js';
+
+/** Go writes an empty map or list as null, or leaves it out. */
+export function listOf<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
+const stringMap = z
+  .record(z.string(), z.string())
+  .nullish()
+  .transform((map) => map ?? {});
+
+export const timestamp = z
+  .string()
+  .transform((text) => Date.parse(text))
+  .pipe(z.number());
+
+export const metadataSchema = z.object({
+  name: z.string().default(''),
+  namespace: z.string().optional(),
+  uid: z.string().default(''),
+  resourceVersion: z.string().default(''),
+  labels: stringMap,
+  annotations: stringMap,
+  finalizers: listOf(z.string()),
+  deletionTimestamp: timestamp.nullish(),
+});
+
+export type Metadata = z.output<typeof metadataSchema>;
+
+const conditions = listOf(z.object({ type: z.string(), status: z.string() }));
+
+function isReady(status: { conditions: z.output<typeof conditions> } | null | undefined): boolean {
+  return status?.conditions.some(({ type, status: value }) => type === 'Ready' && value === 'True') ?? false;
+}
+
+export const nodeSchema = z
+  .object({
+    metadata: metadataSchema,
+    spec: z
+      .object({
+        unschedulable: z.boolean().nullish(),
+        taints: listOf(z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() })),
+      })
+      .nullish(),
+    status: z
+      .object({
+        conditions,
+        addresses: listOf(z.object({ address: z.string() })),
+        nodeInfo: z.object({ kubeletVersion: z.string().optional() }).nullish(),
+      })
+      .nullish(),
+  })
+  .transform(({ metadata, spec, status }): NodeFacts => ({
+    kind: 'Node',
+    name: metadata.name,
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    labels: metadata.labels,
+    annotations: metadata.annotations,
+    finalizers: metadata.finalizers,
+    deletedAt: metadata.deletionTimestamp ?? undefined,
+    taints: spec?.taints ?? [],
+    cordoned: spec?.unschedulable ?? false,
+    ready: isReady(status),
+    addresses: status?.addresses.map(({ address }) => address) ?? [],
+    kubeletVersion: status?.nodeInfo?.kubeletVersion ?? '',
+  }));
+
+export const podSchema = z
+  .object({
+    metadata: metadataSchema,
+    status: z
+      .object({
+        conditions,
+        phase: z.string().optional(),
+        podIP: z.string().optional(),
+        containerStatuses: listOf(z.object({ restartCount: z.number().default(0) })),
+      })
+      .nullish(),
+  })
+  .transform(({ metadata, status }): PodFacts & { ip?: string } => ({
+    kind: 'Pod',
+    name: metadata.name,
+    namespace: metadata.namespace ?? '',
+    uid: metadata.uid,
+    annotations: metadata.annotations,
+    deletedAt: metadata.deletionTimestamp ?? undefined,
+    ready: isReady(status),
+    running: status?.phase === 'Running',
+    restarted: status?.containerStatuses.some(({ restartCount }) => restartCount > 0) ?? false,
+    ip: status?.podIP,
+  }));
+
+/** The first thing that is wrong, with its path. */
+export function describeIssue(error: z.ZodError): string {
+  const [issue] = error.issues;
+  return issue && issue.path.length > 0
+    ? `${z.core.toDotPath(issue.path)}: ${issue.message}`
+    : (issue?.message ?? 'invalid');
+}
+
+export function parseObject<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const result = schema.safeParse(value);
+  if (!result.success) throw new Error(`${what} has an unexpected shape: ${describeIssue(result.error)}`);
+  return result.data;
+}
+
+export function parseItems<T>(schema: z.ZodType<T>, list: unknown, what: string): T[] {
+  return parseObject(z.object({ items: listOf(schema) }), list, what).items;
+}

@@ -1,0 +1,146 @@
+import { z } from 'zod';
+import { FINDING_CODES } from '../core/findings/finding.js';
+import { API_VERSION } from '../core/names.js';
+import type { QuorumContent, QuorumStore, StoredQuorum } from '../core/ports.js';
+import { ApiError, unlessConflict } from './api-error.js';
+import type { KubeApi } from './api.js';
+import { listOf, metadataSchema, parseItems, parseObject, timestamp } from './objects.js';
+
+export const QUORUMS = `/apis/${API_VERSION}/etcdquorums`;
+
+const text = z.string();
+const optionalText = text.optional();
+
+const reservationSchema = z.object({
+  name: text,
+  intent: z.enum(['NodeDeleted', 'RemoveAnnotation', 'Requested', 'Evicted']),
+  clusterId: text,
+  memberId: text,
+  memberName: text.default(''),
+  object: z.object({ kind: text, name: text, uid: text }),
+  user: text.default(''),
+  reservedAt: timestamp,
+  onlyIfSilent: z.boolean().default(false),
+  phase: z.enum(['Reserved', 'Removing']),
+});
+
+const memberSchema = z.object({
+  id: text,
+  name: text,
+  peerURLs: listOf(text),
+  clientURLs: listOf(text),
+  learner: z.boolean(),
+  leader: z.boolean(),
+  health: z.enum(['healthy', 'unknown', 'silent']),
+  contact: z.enum(['full', 'partial', 'fault', 'none']),
+  detail: optionalText,
+  since: optionalText,
+  joiningSince: optionalText,
+  match: z.enum(['one', 'none', 'ambiguous']),
+  host: optionalText,
+  evidence: z.enum(['member-id', 'distribution-annotation', 'name', 'similar-name', 'peer-address']).optional(),
+  leaving: optionalText,
+});
+
+const reportSchema = z.object({
+  system: text,
+  topology: z.enum(['Stacked', 'External', 'Absent']),
+  state: text,
+  reachable: z.boolean(),
+  cause: optionalText,
+  quorate: z.boolean(),
+  clusterId: optionalText,
+  voters: z.number(),
+  healthyVoters: z.number(),
+  failuresToSpare: z.number(),
+  leader: optionalText,
+  members: listOf(memberSchema),
+  alarms: listOf(z.object({ memberId: text, type: text })),
+  findings: listOf(
+    z.object({
+      code: z.enum(FINDING_CODES),
+      subject: text,
+      message: text,
+      fix: listOf(z.object({ text, command: optionalText })),
+    }),
+  ),
+});
+
+const heartbeatSchema = z.object({
+  at: timestamp,
+  intervalSeconds: z.number(),
+  holder: text,
+  namespace: text,
+  mode: z.enum(['enforce', 'warn']),
+});
+
+/** A report that cannot be read is simply published again. A reservation that cannot be read must never be dropped. */
+export const quorumSchema = z
+  .object({
+    metadata: metadataSchema,
+    status: z
+      .looseObject({ reservations: listOf(reservationSchema), heartbeat: heartbeatSchema.optional().catch(undefined) })
+      .optional(),
+  })
+  .transform(({ metadata: { name, uid, resourceVersion }, status }): StoredQuorum => ({
+    name,
+    uid,
+    resourceVersion,
+    reservations: status?.reservations ?? [],
+    heartbeat: status?.heartbeat,
+    report: reportSchema.safeParse(status).data,
+  }));
+
+function statusOf({ reservations, report, heartbeat }: QuorumContent): unknown {
+  return {
+    ...report,
+    reservations: reservations.map((reservation) => ({
+      ...reservation,
+      reservedAt: new Date(reservation.reservedAt).toISOString(),
+    })),
+    heartbeat: heartbeat && { ...heartbeat, at: new Date(heartbeat.at).toISOString() },
+  };
+}
+
+const TYPE = { apiVersion: API_VERSION, kind: 'EtcdQuorum' };
+
+export class KubeQuorumStore implements QuorumStore {
+  constructor(private readonly api: KubeApi) {}
+
+  async read(name: string): Promise<StoredQuorum | undefined> {
+    return this.parse(await this.api.find(`${QUORUMS}/${encodeURIComponent(name)}`));
+  }
+
+  /** Empty when the CRD is not installed. */
+  async list(): Promise<StoredQuorum[]> {
+    return parseItems(quorumSchema, (await this.api.find(QUORUMS)) ?? {}, 'an EtcdQuorum');
+  }
+
+  async ensure(name: string): Promise<StoredQuorum> {
+    const create = (): Promise<unknown> =>
+      unlessConflict(this.api.request('POST', QUORUMS, { body: { ...TYPE, metadata: { name } } }));
+    const stored = (await this.read(name)) ?? this.parse(await create()) ?? (await this.read(name));
+    if (!stored)
+      throw new ApiError(
+        404,
+        "the EtcdQuorum CRD is not installed; apply the chart's CRDs (helm template needs --include-crds)",
+      );
+    return stored;
+  }
+
+  async write(base: StoredQuorum, changes: Partial<QuorumContent>): Promise<StoredQuorum | undefined> {
+    const { name, uid, resourceVersion } = base;
+    const body = { ...TYPE, metadata: { name, uid, resourceVersion }, status: statusOf({ ...base, ...changes }) };
+    return this.parse(await unlessConflict(this.api.request('PUT', `${QUORUMS}/${name}/status`, { body })));
+  }
+
+  async delete({ name, resourceVersion }: StoredQuorum): Promise<void> {
+    await unlessConflict(
+      this.api.request('DELETE', `${QUORUMS}/${name}`, { body: { preconditions: { resourceVersion } } }),
+    );
+  }
+
+  private parse(object: unknown): StoredQuorum | undefined {
+    return object === undefined ? undefined : parseObject(quorumSchema, object, 'an EtcdQuorum');
+  }
+}

@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { parseMemberId } from '../core/addresses.js';
+import type { RemovalRecord, RemovalSpec, RemovalStatus } from '../core/model.js';
+import { API_VERSION, CONTROL_PLANE_QUORUM } from '../core/names.js';
+import type { RemovalStore } from '../core/ports.js';
+import { unlessConflict } from './api-error.js';
+import type { KubeApi } from './api.js';
+import { metadataSchema, parseItems, parseObject, timestamp } from './objects.js';
+
+export const REMOVALS = `/apis/${API_VERSION}/etcdmemberremovals`;
+
+const id = z.string().transform(parseMemberId).pipe(z.string());
+
+export const removalSchema = z
+  .object({
+    metadata: metadataSchema.extend({ creationTimestamp: timestamp }),
+    spec: z.object({
+      quorum: z.string().default(CONTROL_PLANE_QUORUM),
+      clusterId: id,
+      memberId: id,
+      memberName: z.string().default(''),
+      nodeName: z.string().optional(),
+      intent: z.enum(['NodeDeleted', 'RemoveAnnotation', 'Requested']).default('Requested'),
+      allowHealthy: z.boolean().default(false),
+      requestedBy: z.string().default(''),
+      reason: z.string().default(''),
+    }),
+    status: z
+      .object({
+        phase: z.enum(['Pending', 'Blocked', 'Removing', 'Succeeded', 'Cancelled']).default('Pending'),
+        code: z.string().optional(),
+        message: z.string().optional(),
+        updatedAt: timestamp.optional(),
+      })
+      .prefault({}),
+  })
+  .transform(({ metadata: { name, uid, resourceVersion, creationTimestamp }, spec, status }): RemovalRecord => ({
+    name,
+    uid,
+    resourceVersion,
+    createdAt: creationTimestamp,
+    spec,
+    status,
+  }));
+
+const TYPE = { apiVersion: API_VERSION, kind: 'EtcdMemberRemoval' };
+
+export class KubeRemovalStore implements RemovalStore {
+  constructor(private readonly api: KubeApi) {}
+
+  /** Empty when the CRD is not installed. */
+  async list(): Promise<RemovalRecord[]> {
+    return parseItems(removalSchema, (await this.api.find(REMOVALS)) ?? {}, 'an EtcdMemberRemoval');
+  }
+
+  async create(name: string, spec: RemovalSpec): Promise<RemovalRecord | undefined> {
+    return this.parse(
+      await unlessConflict(this.api.request('POST', REMOVALS, { body: { ...TYPE, metadata: { name }, spec } })),
+    );
+  }
+
+  async setStatus(
+    base: RemovalRecord,
+    status: RemovalStatus & { updatedAt: number },
+  ): Promise<RemovalRecord | undefined> {
+    const { name, uid, resourceVersion, spec } = base;
+    const body = {
+      ...TYPE,
+      metadata: { name, uid, resourceVersion },
+      spec,
+      status: { ...status, updatedAt: new Date(status.updatedAt).toISOString() },
+    };
+    return this.parse(await unlessConflict(this.api.request('PUT', `${REMOVALS}/${name}/status`, { body })));
+  }
+
+  async delete(name: string): Promise<void> {
+    await unlessConflict(this.api.request('DELETE', `${REMOVALS}/${name}`));
+  }
+
+  private parse(object: unknown): RemovalRecord | undefined {
+    return object === undefined ? undefined : parseObject(removalSchema, object, 'an EtcdMemberRemoval');
+  }
+}

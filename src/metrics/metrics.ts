@@ -1,0 +1,95 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { FINDING_CODES } from '../core/findings/finding.js';
+import type { View } from '../core/model.js';
+import type { Report } from '../core/report.js';
+
+/** Read when metrics are scraped. */
+export interface Vitals {
+  isReady(): boolean;
+  isLeading(): boolean;
+  /** Milliseconds since the epoch, by certificate. */
+  expiries(): Record<string, number | undefined>;
+}
+
+/** Every label has a fixed set of values, or one for each configured etcd. None holds a Node's or a user's name. */
+export class Metrics {
+  readonly registry = new Registry();
+  private readonly decisions = this.counter('decisions_total', 'Reviews that were judged.', [
+    'operation',
+    'decision',
+    'code',
+    'dry_run',
+  ]);
+  private readonly rejected = this.counter('rejected_reviews_total', 'Requests that got an HTTP error.', ['code']);
+  private readonly removals = this.counter('removals_total', 'Removals that ended.', ['quorum', 'result']);
+  private readonly durations = new Histogram({
+    name: 'etcd_guard_decision_duration_seconds',
+    help: 'Time to judge a review.',
+    labelNames: ['operation'],
+    buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10],
+    registers: [this.registry],
+  });
+  private readonly findings = this.gauge('findings', 'Findings that are up.', ['quorum', 'code']);
+  private readonly perQuorum: [Gauge, (report: Report, view: View) => number][] = [
+    [this.gauge('etcd_reachable', 'Whether the member list can be read.'), (report) => Number(report.reachable)],
+    [this.gauge('voters', "Voters in etcd's member list."), (report) => report.voters],
+    [this.gauge('healthy_voters', 'Voters that serve linearizable reads.'), (report) => report.healthyVoters],
+    [this.gauge('failures_to_spare', 'Healthy voters beyond a majority.'), (report) => report.failuresToSpare],
+    [this.gauge('reservations', 'Reservations that are held.'), (_, view) => view.reservations.length],
+    [this.gauge('last_observation_timestamp_seconds', 'When this replica last looked.'), (_, view) => view.now / 1000],
+  ];
+  private readonly ready = this.gauge('ready', 'Whether this replica can decide.', []);
+  private readonly leader = this.gauge('leader', 'Whether this replica runs the companion.', []);
+  private readonly expiry = this.gauge('certificate_expiry_timestamp_seconds', 'When a certificate expires.', [
+    'certificate',
+  ]);
+
+  /** The process's own metrics start a timer, so they are not set up by the constructor. */
+  includeProcess(): void {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+  }
+
+  decided(record: { operation: string; decision: string; code: string; dryRun: boolean; seconds: number }): void {
+    const { operation, decision, code, dryRun, seconds } = record;
+    this.decisions.inc({ operation, decision, code, dry_run: String(dryRun) });
+    this.durations.observe({ operation }, seconds);
+  }
+
+  rejectedReview(code: string): void {
+    this.rejected.inc({ code });
+  }
+
+  removalEnded(quorum: string, result: string): void {
+    this.removals.inc({ quorum, result });
+  }
+
+  observed(view: View, report: Report): void {
+    const { quorum } = view;
+    const guarded = report.topology === 'Stacked';
+    for (const [gauge, value] of this.perQuorum) {
+      if (guarded) gauge.set({ quorum }, value(report, view));
+      else gauge.remove({ quorum });
+    }
+    for (const code of FINDING_CODES) {
+      if (guarded)
+        this.findings.set({ quorum, code }, report.findings.filter((finding) => finding.code === code).length);
+      else this.findings.remove({ quorum, code });
+    }
+  }
+
+  render(vitals: Vitals): Promise<string> {
+    this.ready.set(Number(vitals.isReady()));
+    this.leader.set(Number(vitals.isLeading()));
+    for (const [certificate, at] of Object.entries(vitals.expiries()))
+      if (at !== undefined) this.expiry.set({ certificate }, at / 1000);
+    return this.registry.metrics();
+  }
+
+  private counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name: `etcd_guard_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  private gauge(name: string, help: string, labelNames = ['quorum']): Gauge {
+    return new Gauge({ name: `etcd_guard_${name}`, help, labelNames, registers: [this.registry] });
+  }
+}

@@ -1,0 +1,107 @@
+import type { Mode } from '../core/model.js';
+import type { Clock, Log } from '../core/runtime.js';
+import { allow, type Operation, type Question, refuse, type Verdict } from '../core/verdict.js';
+import { headlineOf } from '../core/wording/verdicts.js';
+import type { NodeAdmission } from '../guard/node-admission.js';
+import type { PodAdmission } from '../guard/pod-admission.js';
+import type { Caller } from '../guard/reserve.js';
+import { type Decision, replyTo } from './reply.js';
+import type { Review, Subject } from './review.js';
+
+/** The API server waits 10 s. An answer of ours names the cause; its own timeout does not. */
+const ANSWER_WITHIN_MS = 9000;
+
+export interface DecisionRecord {
+  operation: Operation;
+  decision: Decision;
+  code: string;
+  dryRun: boolean;
+  seconds: number;
+}
+
+export interface HandlerOptions {
+  nodes: NodeAdmission;
+  pods: PodAdmission;
+  mode: Mode;
+  clock: Clock;
+  log: Log;
+  onDecision(record: DecisionRecord): void;
+}
+
+async function judge({ nodes, pods }: HandlerOptions, subject: Subject, caller: Caller): Promise<Verdict[]> {
+  switch (subject.action) {
+    case 'delete-node':
+      return [await nodes.delete(subject.node, caller)];
+    case 'register-node':
+      return [await nodes.register(subject.node)];
+    case 'update-node':
+      return nodes.update(subject.before, subject.after, caller);
+    case 'evict-pod':
+      return [await pods.evict(subject.namespace, subject.name, caller)];
+    case 'delete-pod':
+      return [await pods.delete(subject.pod, caller)];
+    case 'other':
+      return [];
+  }
+}
+
+function questionIn(subject: Subject): Question {
+  const host =
+    'node' in subject
+      ? subject.node
+      : 'before' in subject
+        ? subject.before
+        : 'pod' in subject
+          ? subject.pod
+          : undefined;
+  return { operation: subject.action === 'other' ? 'update-node' : subject.action, host };
+}
+
+/** Only what takes a member out is refused for lack of time. A cordon or a join is never held up. */
+function outOfTime(subject: Subject, nodes: NodeAdmission): Verdict {
+  const question = { ...questionIn(subject), detail: 'the API server or etcd did not answer in time' };
+  const closed =
+    subject.action === 'evict-pod' ||
+    (subject.action === 'delete-node' && nodes.deleteFailsClosed(subject.node)) ||
+    (subject.action === 'update-node' && nodes.updateFailsClosed(subject.before, subject.after));
+  return (closed ? refuse : allow)('CannotDecide', question);
+}
+
+/** Judges one review, logs one line, and returns the AdmissionReview to send. It never sees HTTP. */
+export async function handleReview(options: HandlerOptions, review: Review): Promise<unknown> {
+  const { mode, clock, log } = options;
+  const { subject, user, dryRun, uid } = review;
+  const started = performance.now();
+  const caller = { user, dryRun: dryRun || mode === 'warn', deadline: clock.now() + ANSWER_WITHIN_MS };
+  const [first = allow('Allowed', questionIn(subject)), ...rest] = await new Promise<Verdict[]>((resolve, reject) => {
+    const timer = setTimeout(() => resolve([outOfTime(subject, options.nodes)]), ANSWER_WITHIN_MS);
+    judge(options, subject, caller)
+      .finally(() => clearTimeout(timer))
+      .then(resolve, reject);
+  });
+  const { decision, verdict, auditAnnotations, body } = replyTo(review, [first, ...rest], mode);
+  const { code, operation, host } = verdict;
+  const ms = performance.now() - started;
+  const { member, voters, override, 'healthy-voters': healthyVoters } = auditAnnotations;
+  log.info(
+    {
+      code,
+      decision,
+      operation,
+      kind: host?.kind,
+      namespace: host?.namespace,
+      name: host?.name,
+      user,
+      dryRun,
+      member,
+      voters,
+      healthyVoters,
+      override,
+      uid,
+      ms: Math.round(ms),
+    },
+    headlineOf(verdict),
+  );
+  options.onDecision({ operation, decision, code, dryRun, seconds: ms / 1000 });
+  return body;
+}

@@ -1,0 +1,62 @@
+import type { Mode } from '../core/model.js';
+import { overrideOf } from '../core/nodes.js';
+import { tally } from '../core/sums.js';
+import type { Verdict } from '../core/verdict.js';
+import { plain } from '../core/wording/text.js';
+import { describeVerdict, warningsOf } from '../core/wording/verdicts.js';
+import type { Review } from './review.js';
+
+export type Decision = 'allowed' | 'denied' | 'would-deny';
+
+export interface Reply {
+  decision: Decision;
+  /** The verdict that speaks for the request. */
+  verdict: Verdict;
+  auditAnnotations: Record<string, string>;
+  body: unknown;
+}
+
+const GRAVITY = { refuse: 0, warn: 1, allow: 2 } as const;
+
+function auditAnnotationsOf(decision: Decision, { code, target, view, host }: Verdict): Record<string, string> {
+  const annotations: Record<string, string> = { decision, reason: code };
+  if (target) annotations.member = target.id;
+  if (view?.etcd.reachable) {
+    const { voters, healthy } = tally(view.seats);
+    annotations.voters = String(voters);
+    annotations['healthy-voters'] = String(healthy);
+  }
+  if (code === 'Overridden' && host) annotations.override = plain(overrideOf(host) ?? '').slice(0, 1024);
+  return annotations;
+}
+
+function warningsFor(verdict: Verdict, mode: Mode): string[] {
+  if (verdict.outcome === 'allow') return [];
+  const lines = warningsOf(verdict);
+  if (mode === 'enforce') return lines;
+  if (verdict.outcome === 'refuse')
+    return [`${verdict.code}: allowed only because the guard is in warn mode.`, ...lines];
+  return verdict.reserve
+    ? [`${verdict.code}: not by the guard, which is in warn mode and removes nothing. In enforce mode:`, ...lines]
+    : lines;
+}
+
+/** The one place that makes an AdmissionReview. A drain retries only on 429, so that is how an eviction is refused. */
+export function replyTo(review: Review, verdicts: [Verdict, ...Verdict[]], mode: Mode): Reply {
+  const verdict = verdicts.reduce((gravest, other) =>
+    GRAVITY[other.outcome] < GRAVITY[gravest.outcome] ? other : gravest,
+  );
+  const decision = verdict.outcome !== 'refuse' ? 'allowed' : mode === 'warn' ? 'would-deny' : 'denied';
+  const auditAnnotations = auditAnnotationsOf(decision, verdict);
+  const [code, reason] = verdict.operation === 'evict-pod' ? [429, 'TooManyRequests'] : [403, 'Forbidden'];
+  const outcome =
+    decision === 'denied'
+      ? { allowed: false, status: { status: 'Failure', code, reason, message: describeVerdict(verdict) } }
+      : { allowed: true, warnings: verdicts.flatMap((each) => warningsFor(each, mode)) };
+  const body = {
+    apiVersion: review.apiVersion,
+    kind: 'AdmissionReview',
+    response: { uid: review.uid, ...outcome, auditAnnotations },
+  };
+  return { decision, verdict, auditAnnotations, body };
+}
