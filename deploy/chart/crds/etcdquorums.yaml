@@ -1,0 +1,118 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: etcdquorums.etcdguard.dev
+spec:
+  group: etcdguard.dev
+  scope: Cluster
+  names:
+    kind: EtcdQuorum
+    plural: etcdquorums
+    singular: etcdquorum
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - { name: System, type: string, jsonPath: .status.system }
+        - { name: Voters, type: integer, jsonPath: .status.voters }
+        - { name: Healthy, type: integer, jsonPath: .status.healthyVoters }
+        - { name: Spare, type: integer, jsonPath: .status.failuresToSpare }
+        - { name: Leader, type: string, jsonPath: .status.leader }
+        - { name: State, type: string, jsonPath: .status.state }
+        - { name: Heartbeat, type: date, jsonPath: .status.heartbeat.at }
+        - { name: Cluster ID, type: string, jsonPath: .status.clusterId, priority: 1 }
+      schema:
+        openAPIV3Schema:
+          description: One guarded etcd. Only the guard writes it.
+          type: object
+          properties:
+            status:
+              type: object
+              properties:
+                system: { type: string, description: 'kubeadm, k3s, rke2, cluster-api or statefulset.' }
+                topology: { type: string, description: 'Stacked, External or Absent.' }
+                state: { type: string, description: 'Healthy, NoStackedEtcd, or the code of the gravest finding.' }
+                reachable: { type: boolean, description: Whether the member list can be read. }
+                cause: { type: string, description: Why it cannot. }
+                quorate: { type: boolean, description: Whether any member serves linearizable reads. }
+                clusterId: { type: string }
+                voters: { type: integer }
+                healthyVoters: { type: integer }
+                failuresToSpare: { type: integer }
+                leader: { type: string }
+                members:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id: { type: string, description: Lower-case hex. }
+                      name: { type: string, description: Empty until the member has started. }
+                      peerURLs: { type: array, items: { type: string } }
+                      clientURLs: { type: array, items: { type: string } }
+                      learner: { type: boolean }
+                      leader: { type: boolean }
+                      health: { type: string, description: 'healthy, unknown or silent.' }
+                      contact: { type: string, description: 'How far the probe got: full, partial, fault or none.' }
+                      detail: { type: string }
+                      since: { type: string, format: date-time, description: When it stopped being healthy in this way. }
+                      joiningSince: { type: string, format: date-time }
+                      match: { type: string, description: 'one, none or ambiguous.' }
+                      host: { type: string, description: Its Node or Pod. }
+                      evidence: { type: string }
+                      leaving: { type: string }
+                alarms:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      memberId: { type: string }
+                      type: { type: string }
+                findings:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      code: { type: string }
+                      subject: { type: string }
+                      message: { type: string }
+                      fix:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            text: { type: string }
+                            command: { type: string }
+                reservations:
+                  description: Members that were admitted to leave. Every change is a compare-and-swap.
+                  type: array
+                  items:
+                    type: object
+                    required: [name, intent, clusterId, memberId, object, reservedAt, phase]
+                    properties:
+                      name: { type: string, description: Also the name of its EtcdMemberRemoval. }
+                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted] }
+                      clusterId: { type: string }
+                      memberId: { type: string }
+                      memberName: { type: string }
+                      object:
+                        type: object
+                        required: [kind, name, uid]
+                        properties:
+                          kind: { type: string }
+                          name: { type: string }
+                          uid: { type: string }
+                      user: { type: string }
+                      reservedAt: { type: string, format: date-time }
+                      onlyIfSilent: { type: boolean, description: It was admitted as a dead machine. }
+                      phase: { type: string, enum: [Reserved, Removing] }
+                heartbeat:
+                  type: object
+                  properties:
+                    at: { type: string, format: date-time }
+                    intervalSeconds: { type: integer }
+                    holder: { type: string, description: The replica that published this. }
+                    namespace: { type: string, description: Where its Lease is. }
+                    mode: { type: string }

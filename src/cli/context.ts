@@ -1,0 +1,29 @@
+/** The process, as commands see it. */
+export interface Context {
+  env: Record<string, string | undefined>;
+  stdin: NodeJS.ReadStream;
+  stdout: NodeJS.WriteStream;
+  stderr: NodeJS.WriteStream;
+  /** Aborts on SIGINT and SIGTERM. */
+  signal: AbortSignal;
+}
+
+export const EXIT = { ok: 0, refused: 1, usage: 2, unknown: 3 } as const;
+
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
+
+/** The command line or the config file is wrong. Any other error means that we could not find out. */
+export class UsageError extends Error {}
+
+/** The flags that every command takes. Each falls back on its `ETCD_GUARD_*` variable. */
+export interface CommonFlags {
+  kubeconfig?: string;
+  context?: string;
+  namespace: string;
+  endpoints?: string;
+  cacert?: string;
+  cert?: string;
+  key?: string;
+  config?: string;
+  mode?: string;
+}

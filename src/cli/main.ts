@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { run } from './program.js';
+
+const interrupted = new AbortController();
+// The first signal asks for an orderly stop. A second finds no handler, and ends the process.
+for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => interrupted.abort());
+// A reader that has seen enough, such as `head`, is no fault.
+process.stdout.on('error', () => interrupted.abort());
+
+const { env, stdout, stderr } = process;
+process.exitCode = await run(process.argv.slice(2), {
+  env,
+  get stdin() {
+    return process.stdin;
+  },
+  stdout,
+  stderr,
+  signal: interrupted.signal,
+});
+// An exec plugin or a name lookup that hangs must not keep a finished command alive.
+stderr.write('', () => stdout.write('', () => process.exit()));
