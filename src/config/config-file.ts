@@ -17,7 +17,7 @@ export function parseConfigText(text: string, source: string): unknown {
   if (error)
     throw new SettingsError(`${source} is not valid YAML: ${error.message.split('\n')[0]?.replace(/:$/, '') ?? ''}`);
   try {
-    const values = documents.map((document): unknown => document.toJS()).filter((value) => value !== null);
+    const values = documents.map((document) => document.toJS() as unknown).filter((value) => value !== null);
     if (values.length > 1) throw new Error('it holds more than one YAML document');
     return values[0];
   } catch (cause) {

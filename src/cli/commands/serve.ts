@@ -81,7 +81,10 @@ async function listenForMetrics(server: http.Server, given: string | undefined, 
     '--metrics-listen',
   );
   return given === undefined
-    ? listening.catch((error: unknown) => void log.warn({ code: 'MetricsNotServed' }, describeError(error)))
+    ? listening.catch((error: unknown) => {
+        log.warn({ code: 'MetricsNotServed' }, describeError(error));
+        return undefined;
+      })
     : listening;
 }
 
