@@ -1,4 +1,6 @@
+import { chmodSync } from 'node:fs';
 import https from 'node:https';
+import { dirname } from 'node:path';
 import { Balancer } from './balancer.js';
 import type { CommandOptions, CommandResult } from './command.js';
 import type { Daemon } from './daemon.js';
@@ -65,6 +67,7 @@ export class Lab {
   readonly nodes: Nodes;
   /** The API server that `api`, `kubectl` and new kubeconfigs use. Assign another of `apiServers` to switch. */
   apiServer!: ApiServer;
+  private shellPath?: Promise<string>;
   private readonly machines = new Map<string, EtcdMember>();
 
   private constructor(
@@ -143,6 +146,20 @@ export class Lab {
       ...(etcd ? this.etcd.clientFlags(through) : []),
     ];
     return this.site.run(node, [entryPoint, ...args, ...flags], options);
+  }
+
+  /** Runs a command line as an operator would paste it, with `kubectl` and `etcd-guard` on PATH and aimed at this lab. */
+  async shell(commandLine: string, options: ClientOptions = {}): Promise<CommandResult> {
+    this.shellPath ??= findProgram('kubectl').then((kubectl) => {
+      const programs = { kubectl: [kubectl], 'etcd-guard': [DEFAULT_PROGRAM.node, DEFAULT_PROGRAM.entryPoint] };
+      const scripts = Object.entries(programs).map(([name, command]) =>
+        this.site.write(`bin/${name}`, `#!/bin/sh\nexec '${command.join("' '")}' "$@"\n`),
+      );
+      for (const script of scripts) chmodSync(script, 0o755);
+      return `${dirname(scripts[0]!)}:${process.env.PATH}`;
+    });
+    const env = { PATH: await this.shellPath, ...options.env };
+    return this.site.run('/bin/sh', ['-c', commandLine], this.withKubeconfig({ ...options, env }));
   }
 
   /** Installs the chart and starts `serve`. It returns once the API server is calling the webhook. */

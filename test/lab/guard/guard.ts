@@ -30,6 +30,13 @@ export interface GuardOptions extends Partial<GuardProgram> {
   start?: boolean;
 }
 
+export interface PublishedFinding {
+  code: string;
+  subject: string;
+  message: string;
+  fix: { text: string; command?: string }[];
+}
+
 const fromRoot = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
 export const DEFAULT_PROGRAM: GuardProgram = { node: process.execPath, entryPoint: fromRoot('dist/cli/main.js') };
@@ -118,6 +125,35 @@ export class Guard {
 
   quorum(name = 'control-plane'): Promise<any> {
     return this.lab.api.find(`${QUORUMS}/${name}`);
+  }
+
+  async findings(quorum?: string): Promise<PublishedFinding[]> {
+    return (await this.quorum(quorum))?.status?.findings ?? [];
+  }
+
+  /** Waits for a finding with this code, and if given, this subject and a message that matches. */
+  untilFinding(
+    code: string,
+    filter: { subject?: string; message?: RegExp; quorum?: string } = {},
+  ): Promise<PublishedFinding> {
+    const { subject, message = /^/, quorum } = filter;
+    return until(async () => {
+      const findings = await this.findings(quorum);
+      const found = findings.find(
+        (each) => each.code === code && (subject ?? each.subject) === each.subject && message.test(each.message),
+      );
+      if (found) return found;
+      throw new Error(`the findings are ${JSON.stringify(findings.map((each) => `${each.code}: ${each.message}`))}`);
+    }, `the finding ${code}`);
+  }
+
+  /** Waits until the guard reports this many voters, no finding and no reservation. */
+  async untilHealthy(voters = 3, quorum?: string): Promise<void> {
+    await until(async () => {
+      const { status } = await this.quorum(quorum);
+      if (status.state === 'Healthy' && status.voters === voters && !status.reservations?.length) return true;
+      throw new Error(JSON.stringify(status));
+    }, `the guard to report ${voters} healthy voters`);
   }
 
   removals(): Promise<any[]> {

@@ -25,10 +25,10 @@ export class Rest {
   ) {}
 
   /** Any status is a reply. The methods below throw an ApiFailure instead. A PATCH is a merge patch, or a JSON patch if it is an array. */
-  async request(method: string, path: string, body?: unknown): Promise<ApiReply> {
+  async request(method: string, path: string, body?: unknown, timeoutMs?: number): Promise<ApiReply> {
     const patchType = Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
     const headers = method === 'PATCH' ? { 'content-type': patchType } : {};
-    const reply = await httpRequest(this.url() + path, { method, body, headers, agent: this.agent });
+    const reply = await httpRequest(this.url() + path, { method, body, headers, agent: this.agent, timeoutMs });
     const ok = reply.status < 300;
     const warnings = [...(reply.headers.warning ?? '').matchAll(/299 - "((?:[^"\\]|\\.)*)"/g)];
     return {

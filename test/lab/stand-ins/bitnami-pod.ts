@@ -5,6 +5,8 @@ import type { Bitnami } from './bitnami.js';
 import { isTerminating } from './control-loop.js';
 
 const BACK_OFF_MS = 2000;
+/** The real hook tries once. A lab's members are often under 5 s old, when etcd refuses every removal. */
+const HOOK_TIMEOUT_MS = 15_000;
 
 const variable = (pod: any, name: string): string | undefined =>
   pod.spec.containers[0].env?.find((entry: any) => entry.name === name)?.value;
@@ -55,8 +57,12 @@ export class BitnamiPod {
     const { member, release } = this;
     const hook = pod.spec.containers[0].lifecycle?.preStop?.exec?.command ?? [];
     if (member.running && hook.includes(PRE_STOP_SCRIPT) && variable(pod, 'ETCD_DISABLE_PRESTOP') === undefined) {
-      // The hook tries once, and a kubelet stops the container however that went.
-      await release.etcd.removeOnce(member.id).catch(() => undefined);
+      const removed = async (): Promise<boolean> => {
+        if ((await release.etcd.list()).some(({ id }) => id === member.id)) await release.etcd.removeOnce(member.id);
+        return true;
+      };
+      // A kubelet stops the container however the hook went.
+      await release.lab.site.until(removed, 'the preStop hook', HOOK_TIMEOUT_MS).catch(() => undefined);
     }
     const stopped = member.stop();
     release.noteStop(this.name);
@@ -73,7 +79,7 @@ export class BitnamiPod {
       this.crash = undefined;
     } catch (error) {
       this.restarts++;
-      this.crash = { message: (error as Error).message, at: Date.now() };
+      this.crash = { message: (error as Error).message.replace(/^.*?: etcdserver/, 'etcdserver'), at: Date.now() };
     }
   }
 

@@ -11,7 +11,7 @@ import { BitnamiPod } from './bitnami-pod.js';
 import { ControlLoop, isTerminating } from './control-loop.js';
 
 export interface BitnamiOptions extends Partial<ReleaseSpec> {
-  /** The Node that each ordinal prefers. Otherwise it gets the first one that takes Pods. */
+  /** The Node that each ordinal prefers. If that is cordoned, it gets another of these. */
   placement?: string[];
 }
 
@@ -97,6 +97,14 @@ export class Bitnami {
     return this.lab.api.find(`${this.podsPath}/${name}`);
   }
 
+  /** Waits until the Pod is in CrashLoopBackOff, and gives the reason. */
+  untilCrashLooping(name: string): Promise<string> {
+    return this.lab.site.until(
+      async () => (await this.pod(name))?.status.containerStatuses?.[0].state.waiting?.message,
+      `${name} to crash-loop`,
+    );
+  }
+
   async untilReady(): Promise<void> {
     await this.lab.site.until(async () => {
       const pods = await Promise.all(this.podNames.map((name) => this.pod(name)));
@@ -168,7 +176,8 @@ export class Bitnami {
     if (!claim || isTerminating(claim)) await api.create(this.claimsPath, claimManifest(`data-${name}`));
     const open = (await api.list(NODES))
       .filter((node) => isReady(node) && !node.spec.unschedulable && !node.spec.taints)
-      .map((node) => node.metadata.name);
+      .map((node) => node.metadata.name)
+      .filter((candidate) => this.placement.length === 0 || this.placement.includes(candidate));
     const nodeName = open.find((candidate) => candidate === this.placement[ordinal]) ?? open[0];
     if (nodeName) await api.create(this.podsPath, podManifest(set, name, nodeName, revision));
   }

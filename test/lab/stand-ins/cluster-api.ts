@@ -49,7 +49,7 @@ export class ClusterApi extends Provisioner {
     await this.insist(`${name} to be marked`, () => this.api.patch(nodePath(name), marks));
   }
 
-  /** Leadership, drain, member, machine, and the Node last. */
+  /** Leadership, drain, member, machine, and the Node last, with a single try. */
   async deleteMachine(name: string): Promise<void> {
     const { api, lab } = this;
     const member = lab.member(name);
@@ -57,10 +57,12 @@ export class ClusterApi extends Provisioner {
     this.waitingOn.delete(name);
     await this.insist(`${name} to be drained`, () => api.patch(nodePath(name), { spec: { unschedulable: true } }));
     await lab.etcd.remove(member);
-    const deleteNode = async (): Promise<unknown> => (await api.find(nodePath(name))) && api.delete(nodePath(name));
-    await this.insist(`${name} to be deleted`, deleteNode, NODE_DELETION_TIMEOUT_MS).catch(() => {
-      this.stranded.push(name);
-    });
+    await lab.site.until(() => api.get(nodePath(name)), 'the API server to settle on another member');
+    const reply = await api
+      .request('DELETE', nodePath(name), undefined, NODE_DELETION_TIMEOUT_MS)
+      .catch(() => undefined);
+    if (reply?.message.includes('webhook')) this.refusals.push(reply.message);
+    if (!reply?.ok) this.stranded.push(name);
   }
 
   async replace(old: string, fresh: string): Promise<void> {

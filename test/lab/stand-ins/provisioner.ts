@@ -15,7 +15,7 @@ export abstract class Provisioner {
   }
 
   /** Repeats a request until it passes. An API server that is changing members fails some, which is no refusal. */
-  protected async insist(what: string, request: () => Promise<unknown>, timeoutMs?: number): Promise<void> {
+  protected async insist(what: string, request: () => Promise<unknown>): Promise<void> {
     const attempt = async (): Promise<boolean> => {
       try {
         await request();
@@ -25,6 +25,6 @@ export abstract class Provisioner {
         throw error;
       }
     };
-    await this.lab.site.until(attempt, what, timeoutMs);
+    await this.lab.site.until(attempt, what);
   }
 }
