@@ -1,0 +1,61 @@
+# One step of cp2's removal. `reserved.cp2` is its reservation and `record` its EtcdMemberRemoval, where they exist.
+a review alone is no intent:
+  { reserved: { cp2: {} }, expect: wait }
+a reservation lapses when nothing happened:
+  { reserved: { cp2: { age: 121s } }, expect: release }
+an override ends a reservation that was never used:
+  { reserved: { cp2: {} }, hosts: { cp2: { annotations: { etcdguard.dev/override: x } } }, expect: release }
+a terminating Node is recorded: &deleted
+  { reserved: { cp2: {} }, hosts: { cp2: { terminatingFor: 1s } }, expect: record }
+a Node that is gone is recorded, however old the reservation:
+  { reserved: { cp2: { age: 5m } }, hosts: { cp2: null }, expect: record }
+the member is removed through the leader:
+  { <<: *deleted, record: {}, members: { cp3: { leader: true } }, expect: remove via a3 }
+leadership moves first, to a member that stays:
+  { <<: *deleted, record: {}, members: { cp2: { leader: true }, cp4: {}, cp5: {} }, reserved: { cp2: {}, cp1: {} }, expect: move-leader to a3 }
+it waits while another member is down:
+  { <<: *deleted, record: {}, members: { cp3: silent }, expect: report Blocked QuorumAtRisk }
+it is not sent again while unsafe, even once committed:
+  { <<: *deleted, record: {}, members: { cp3: silent }, reserved: { cp2: { phase: Removing } }, expect: report Removing QuorumAtRisk }
+it succeeds when the list no longer has the member:
+  { <<: *deleted, record: {}, members: { cp2: null }, expect: end Succeeded MemberRemoved }
+a list that is not current proves nothing:
+  { <<: *deleted, record: {}, members: { cp2: null }, etcd: { quorate: false }, expect: report Blocked QuorumLost }
+another cluster:
+  { <<: *deleted, record: {}, etcd: { clusterId: c2 }, expect: end Cancelled ClusterChanged }
+a record with no reservation has no authority:
+  { <<: *deleted, record: {}, reserved: {}, expect: end Cancelled NoIntent }
+the override cancels: &overridden
+  { <<: *deleted, record: {}, hosts: { cp2: { terminatingFor: 1s, annotations: { etcdguard.dev/override: x } } }, expect: end Cancelled Overridden }
+but not once it is committed:
+  { <<: *overridden, reserved: { cp2: { phase: Removing } }, expect: remove via a1 }
+the Node registered again with its member healthy:
+  { reserved: { cp2: {} }, record: {}, hosts: { cp2: { uid: new } }, expect: end Cancelled NodeReturned }
+the Node registered again beside its silent member:
+  { reserved: { cp2: {} }, record: {}, hosts: { cp2: { uid: new } }, members: { cp2: silent }, expect: remove via a1 }
+the dead machine answers:
+  { <<: *deleted, record: {}, reserved: { cp2: { onlyIfSilent: true } }, expect: end Cancelled MemberIsLive }
+the dead machine cannot be told from a live one:
+  { <<: *deleted, record: {}, reserved: { cp2: { onlyIfSilent: true } }, members: { cp2: unknown }, expect: report Blocked MemberIsLive }
+old intent from a snapshot is not replayed against a healthy member:
+  { <<: *deleted, record: {}, reserved: { cp2: { age: 11m } }, expect: end Cancelled IntentExpired }
+nor if it was committed, though a last call gets time to land:
+  { <<: *deleted, record: {}, reserved: { cp2: { age: 11m, phase: Removing } }, expect: report Removing IntentExpired }
+after which it is cancelled:
+  { <<: *deleted, record: {}, reserved: { cp2: { age: 13m, phase: Removing } }, expect: end Cancelled IntentExpired }
+old intent still holds for a silent member:
+  { <<: *deleted, record: {}, reserved: { cp2: { age: 2h } }, members: { cp2: silent }, expect: remove via a1 }
+k3s gets its grace period:
+  { <<: *deleted, system: k3s, record: { age: 29s }, expect: report Pending AwaitingDistribution }
+and then the companion steps in:
+  { <<: *deleted, system: k3s, record: { age: 31s }, expect: remove via a1 }
+a remove annotation that was taken back:
+  { system: k3s, reserved: { cp2: { intent: RemoveAnnotation } }, record: { intent: RemoveAnnotation }, expect: end Cancelled Withdrawn }
+a request is reserved once the remove rule passes:
+  { record: { intent: Requested }, expect: reserve }
+a request for a silent member does not touch a healthy one:
+  { record: { intent: Requested, allowHealthy: false }, expect: end Cancelled MemberIsLive }
+a request whose record was deleted is withdrawn:
+  { reserved: { cp2: { intent: Requested } }, expect: release }
+warn mode removes nothing:
+  { record: { intent: Requested }, mode: warn, expect: end Cancelled WarnMode }

@@ -1,0 +1,101 @@
+import { findingsOf } from '../../src/core/findings/index.js';
+import { nextRemovalStep } from '../../src/core/removal-step.js';
+import { decideMemberRemoval } from '../../src/core/rules/member-removal.js';
+import {
+  decideCordon,
+  decideNodeDelete,
+  decideRemoveAnnotation,
+  decideStop,
+} from '../../src/core/rules/node-removal.js';
+import { changeBetween, decideMetadataChange, decideRegistration } from '../../src/core/rules/node-update.js';
+import { decideEviction, decidePodDelete } from '../../src/core/rules/pod-disruption.js';
+import { stepLine } from '../../src/core/wording/text.js';
+import { describeVerdict, warningsOf } from '../../src/core/wording/verdicts.js';
+import { ago, host, load, viewOf } from '../scenarios/scenario.js';
+
+const MINUTE = 60_000;
+
+function verdictsOn(given: any): any[] {
+  const view = viewOf(given);
+  const { system = 'kubeadm', user = 'admin' } = given;
+  const named = (name: string) => view.hosts.find((candidate) => candidate.name === name);
+  const questions = {
+    delete: (name) =>
+      decideNodeDelete(view, named(name), user, {
+        infrastructureControllers: ['cloud'],
+        automatedDeleteAfter: 15 * MINUTE,
+      }),
+    cordon: (name) => decideCordon(view, named(name), given.refuseUnsafeCordon ?? false),
+    stop: (name) => decideStop(view, named(name)),
+    annotate: (name) => decideRemoveAnnotation(view, named(name)),
+    register: (name) => decideRegistration(view, host(system, name, { roles: [], addresses: given.addresses })),
+    remove: (id) => decideMemberRemoval(view, id, given.healthy ?? false),
+    evict: (name) => decideEviction(view, named(name)),
+    deletePod: (name) => decidePodDelete(view, named(name)),
+    update: (name) => {
+      const after = host(system, name, { ...given.hosts?.[name], ...given.to });
+      return decideMetadataChange(view, named(name), after, changeBetween(named(name), after, user, view.profile));
+    },
+  };
+  const [key, ask] = Object.entries(questions).find(([candidate]) => candidate in given)!;
+  return [ask(given[key])].flat();
+}
+
+describe.each(['node-delete', 'other-requests'])('%s', (file) => {
+  test.each(load(file))('%s', (_, given) => {
+    const verdicts = verdictsOn(given);
+    expect(verdicts.map(({ outcome, code }) => `${outcome} ${code}`).join() || 'nothing').toBe(given.expect);
+    for (const text of given.says ?? []) expect(describeVerdict(verdicts[0])).toContain(text);
+    for (const verdict of verdicts) {
+      expect(verdict.reserve ?? false).toBe(['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code));
+      expect(warningsOf(verdict).join()).not.toMatch(/\n|undefined/);
+    }
+  });
+});
+
+describe('matching', () => {
+  test.each(load('matching'))('%s', (_, given) => {
+    const matches = viewOf(given).seats.map(({ id, match }) => [
+      id,
+      match.kind === 'one' ? `${match.hosts[0].name} ${match.evidence}` : match.kind,
+    ]);
+    expect(Object.fromEntries(matches)).toMatchObject(given.expect);
+  });
+});
+
+describe('findings', () => {
+  test.each(load('findings'))('%s', (_, given) => {
+    const findings = findingsOf(viewOf(given), { stuckLearnerAfter: 5 * MINUTE, stuckDeletionAfter: 5 * MINUTE });
+    expect(findings.map(({ code, subject }) => `${code} ${subject}`)).toEqual(given.expect);
+    expect(findings.filter(({ fix }) => fix.length === 0)).toEqual([]);
+    let text = findings.flatMap(({ message, fix }) => [message, ...fix.map(stepLine)]).join('\n');
+    for (const part of given.says ?? []) {
+      expect(text).toContain(part);
+      text = text.slice(text.indexOf(part));
+    }
+  });
+});
+
+describe('removal steps', () => {
+  test.each(load('removal-steps'))('%s', (_, given) => {
+    const view = viewOf(given);
+    const { age = '1s', ...spec } = given.record ?? {};
+    const record: any = given.record && {
+      name: 'r-cp2',
+      createdAt: ago(age),
+      spec: { clusterId: 'c1', memberId: 'a2', intent: 'NodeDeleted', allowHealthy: true, ...spec },
+      status: { phase: 'Pending' },
+    };
+    const reservation = view.reservations.find(({ name }) => name === 'r-cp2');
+    const timing = { reservationLapse: 2 * MINUTE, intentLifetime: 10 * MINUTE, distributionGrace: 30_000 };
+    const step: any = nextRemovalStep(view, { record, reservation }, timing, given.mode ?? 'enforce');
+    const words = [
+      step.do,
+      step.status?.phase,
+      step.status?.code,
+      step.via && `via ${step.via.id}`,
+      step.to && `to ${step.to.id}`,
+    ];
+    expect(words.filter(Boolean).join(' ')).toBe(given.expect);
+  });
+});
