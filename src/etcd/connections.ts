@@ -14,6 +14,7 @@ export interface EtcdAccess {
   cert?: Pem;
   key?: Pem;
   login?: Credentials['login'];
+  whyNoLogin?: string;
 }
 
 /** An endpoint that no probe has asked for in this long belongs to a member that has left. */
@@ -52,9 +53,10 @@ export class Connections {
   use(access: EtcdAccess): void {
     if (isDeepStrictEqual(access, this.access)) return;
     const certificate = checkedCertificate(access);
-    const { ca, cert, key, login } = access;
+    const { ca, cert, key, login, whyNoLogin } = access;
     this.credentials = {
       login,
+      whyNoLogin,
       secureContext: ca || cert ? createSecureContext({ ca: ca?.text, cert: cert?.text, key: key?.text }) : undefined,
     };
     this.clientNotAfter = certificate && Date.parse(certificate.validTo);

@@ -17,6 +17,8 @@ const PROTOCOL = loadSync(createRequire(import.meta.url).resolve('etcd3/proto/rp
 export interface Credentials {
   secureContext?: SecureContext;
   login?: { username: string; password: string };
+  /** Why there is no login, should etcd turn out to want one. */
+  whyNoLogin?: string;
 }
 
 const NEEDS_LOGIN = /user name is empty|invalid auth token|revision of auth store is old|permission denied/;
@@ -73,12 +75,12 @@ export class Endpoint implements ICallable<unknown> {
   }
 
   private loginFault(): CallError {
-    const { login } = this.credentials;
+    const { login, whyNoLogin = 'no password is set' } = this.credentials;
     return new CallError(
       'fault',
       login
         ? `authentication failed: etcd rejected the password of user ${login.username}`
-        : 'etcd has authentication on, and no password is set',
+        : `etcd has authentication on, and ${whyNoLogin}`,
     );
   }
 

@@ -38,19 +38,20 @@ export class KubeStatefulSetSource implements StatefulSetSource {
   private async readSecrets(): Promise<undefined> {
     if (this.clock.now() - this.secretsReadAt < SECRET_REREAD_MS) return;
     const [login, tls] = await Promise.all([this.readLogin(), this.readTls()]);
-    this.access = { ...tls, login };
+    this.access = { ...tls, ...login };
     this.secretsReadAt = this.clock.now();
   }
 
-  private async readLogin(): Promise<EtcdAccess['login']> {
+  private async readLogin(): Promise<EtcdAccess> {
     const { namespace, name, auth } = this.entry;
-    const secret = await readSecretText(this.api, namespace, auth.secretName ?? name);
+    const secretName = auth.secretName ?? name;
+    const secret = await readSecretText(this.api, namespace, secretName);
     const password = secret?.get(auth.passwordKey);
-    if (password !== undefined) return { username: auth.username, password };
-    if (auth.secretName === undefined) return undefined;
-    throw new Error(
-      `the Secret ${namespace}/${auth.secretName} ${secret ? `has no key ${auth.passwordKey}` : 'does not exist'}`,
-    );
+    if (password !== undefined) return { login: { username: auth.username, password } };
+    const lack = `the Secret ${namespace}/${secretName} ${secret ? `has no key ${auth.passwordKey}` : 'does not exist'}`;
+    // A Secret that nobody named is missed only if etcd asks for a password.
+    if (auth.secretName === undefined) return { whyNoLogin: lack };
+    throw new Error(lack);
   }
 
   private async readTls(): Promise<EtcdAccess> {
