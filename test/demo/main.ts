@@ -37,10 +37,11 @@ try {
   narrator.print(`${story.title}\nStarting real etcd members and a real kube-apiserver on loopback...`);
   const lab = await story.tell(narrator);
   if (keep) {
+    const interrupted = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
     narrator.chapter('The lab stays up until you press Ctrl-C. In another terminal:');
     narrator.print(`export KUBECONFIG=${lab.kubeconfig}\n${await findProgram('kubectl')} get etcdquorums`);
     narrator.print(`node dist/cli/main.js status\n\nLogs are in ${lab.site.dir}`);
-    await new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
+    await interrupted;
   }
 } catch (error) {
   console.error(`\nThe demo failed: ${(error as Error).message}`);

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { EtcdCluster, nodePath, startLab, until, type Lab } from '../lab/index.js';
+import { EtcdCluster, nodePath, nodeReview, startLab, until, type Lab } from '../lab/index.js';
 
 describe('a lab', () => {
   let lab: Lab;
@@ -49,6 +49,22 @@ describe('a lab', () => {
     expect(ids).toContain(fresh.id);
     expect(ids).not.toContain(old.id);
     expect((await lab.api.get(nodePath('cp1'))).status.addresses[0].address).toBe(fresh.address);
+  });
+
+  test('two replicas of the guard answer directly, and the API server reaches whichever is left', async () => {
+    const guard = await lab.installGuard({ replicas: 2 });
+    const review = nodeReview({ operation: 'DELETE', oldObject: await lab.nodes.find('cp2'), dryRun: true });
+    for (const replica of guard.replicas) {
+      expect((await replica.post(review)).json.response.status.message).toMatch(/^NodeNotCordoned/);
+      expect(replica.logs()).toContainEqual(expect.objectContaining({ code: 'NodeNotCordoned' }));
+    }
+    for (const replica of guard.replicas) {
+      await replica.kill();
+      await guard.untilCalled();
+      await replica.start();
+    }
+    await guard.stop();
+    expect(await lab.cli(['reconcile', '--once'], { etcd: true })).toMatchObject({ exitCode: 0 });
   });
 
   test('a real controller manager runs the chosen controller', async () => {
