@@ -15,6 +15,10 @@ export class PodAdmission {
     private readonly clock: Clock,
   ) {}
 
+  guards(namespace: string, name: string): boolean {
+    return this.sets.some((set) => set.owns(namespace, name));
+  }
+
   /** An Eviction carries only the Pod's name, so the Pod is always read live. */
   evict(namespace: string, name: string, caller: Caller): Promise<Verdict> {
     const host: PodFacts = {

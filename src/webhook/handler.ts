@@ -5,6 +5,7 @@ import { headlineOf } from '../core/wording/verdicts.js';
 import type { NodeAdmission } from '../guard/node-admission.js';
 import type { PodAdmission } from '../guard/pod-admission.js';
 import type { Caller } from '../guard/reserve.js';
+import { MOST_WAITING_REVIEWS } from './limits.js';
 import { type Decision, replyTo } from './reply.js';
 import type { Review, Subject } from './review.js';
 
@@ -46,39 +47,65 @@ async function judge({ nodes, pods }: HandlerOptions, subject: Subject, caller: 
 }
 
 function questionIn(subject: Subject): Question {
-  const host =
-    'node' in subject
-      ? subject.node
-      : 'before' in subject
-        ? subject.before
-        : 'pod' in subject
-          ? subject.pod
-          : undefined;
-  return { operation: subject.action === 'other' ? 'update-node' : subject.action, host };
+  if (subject.action === 'other') return { operation: 'update-node' };
+  if (subject.action === 'evict-pod') return { operation: subject.action };
+  if (subject.action === 'update-node') return { operation: subject.action, host: subject.before };
+  return { operation: subject.action, host: subject.action === 'delete-pod' ? subject.pod : subject.node };
 }
 
-/** Only what takes a member out is refused for lack of time. A cordon or a join is never held up. */
-function outOfTime(subject: Subject, nodes: NodeAdmission): Verdict {
-  const question = { ...questionIn(subject), detail: 'the API server or etcd did not answer in time' };
+/** Only what takes a member out is refused unjudged. A cordon or a join is never held up. */
+function unjudged(subject: Subject, { nodes, pods }: HandlerOptions, detail: string): Verdict {
+  const question = { ...questionIn(subject), detail };
   const closed =
-    subject.action === 'evict-pod' ||
+    (subject.action === 'evict-pod' && pods.guards(subject.namespace, subject.name)) ||
     (subject.action === 'delete-node' && nodes.deleteFailsClosed(subject.node)) ||
     (subject.action === 'update-node' && nodes.updateFailsClosed(subject.before, subject.after));
   return (closed ? refuse : allow)('CannotDecide', question);
 }
 
+/** How many reviews of each kind are being judged. */
+type Waiting = Map<Subject['action'], number>;
+
+/** A verdict, not an HTTP error, answers an overload: the advisory webhook would take an error for a yes. */
+function judgeWithinLimits(
+  options: HandlerOptions,
+  waiting: Waiting,
+  subject: Subject,
+  caller: Caller,
+): Promise<Verdict[]> | Verdict[] {
+  const count = (change: number): void => void waiting.set(subject.action, (waiting.get(subject.action) ?? 0) + change);
+  if ((waiting.get(subject.action) ?? 0) >= MOST_WAITING_REVIEWS) {
+    return [
+      unjudged(subject, options, `${MOST_WAITING_REVIEWS} requests of this kind are already being judged; try again`),
+    ];
+  }
+  count(1);
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(
+      () => resolve([unjudged(subject, options, 'the API server or etcd did not answer in time')]),
+      ANSWER_WITHIN_MS,
+    );
+    judge(options, subject, caller)
+      .finally(() => {
+        clearTimeout(timer);
+        count(-1);
+      })
+      .then(resolve, reject);
+  });
+}
+
 /** Judges one review, logs one line, and returns the AdmissionReview to send. It never sees HTTP. */
-export async function handleReview(options: HandlerOptions, review: Review): Promise<unknown> {
+async function handleReview(options: HandlerOptions, waiting: Waiting, review: Review): Promise<unknown> {
   const { mode, clock, log } = options;
   const { subject, user, dryRun, uid } = review;
   const started = performance.now();
   const caller = { user, dryRun: dryRun || mode === 'warn', deadline: clock.now() + ANSWER_WITHIN_MS };
-  const [first = allow('Allowed', questionIn(subject)), ...rest] = await new Promise<Verdict[]>((resolve, reject) => {
-    const timer = setTimeout(() => resolve([outOfTime(subject, options.nodes)]), ANSWER_WITHIN_MS);
-    judge(options, subject, caller)
-      .finally(() => clearTimeout(timer))
-      .then(resolve, reject);
-  });
+  const [first = allow('Allowed', questionIn(subject)), ...rest] = await judgeWithinLimits(
+    options,
+    waiting,
+    subject,
+    caller,
+  );
   const { decision, verdict, auditAnnotations, body } = replyTo(review, [first, ...rest], mode);
   const { code, operation, host } = verdict;
   const ms = performance.now() - started;
@@ -104,4 +131,9 @@ export async function handleReview(options: HandlerOptions, review: Review): Pro
   );
   options.onDecision({ operation, decision, code, dryRun, seconds: ms / 1000 });
   return body;
+}
+
+export function reviewHandler(options: HandlerOptions): (review: Review) => Promise<unknown> {
+  const waiting: Waiting = new Map();
+  return (review) => handleReview(options, waiting, review);
 }

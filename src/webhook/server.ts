@@ -1,11 +1,10 @@
 import express, { type NextFunction, type Request, type Response } from 'express';
-import type { ServerResponse } from 'node:http';
+import { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import { describeError, type Log } from '../core/runtime.js';
+import { BodyReader, checkShape } from './body.js';
+import { MOST_CONNECTIONS } from './limits.js';
 import { BadReview, parseReview, type Review } from './review.js';
-
-/** A review can hold two objects of 3 MiB. */
-const LARGEST_BODY = 7 * 1024 * 1024;
 
 export interface WebhookOptions {
   handle(review: Review): Promise<unknown>;
@@ -22,12 +21,16 @@ function send(response: ServerResponse, status: number, body: unknown): void {
     .end(text);
 }
 
-function asBadReview(error: unknown): BadReview {
-  if (error instanceof BadReview) return error;
-  const { status } = error as { status?: unknown };
-  if (status === 413) return new BadReview(413, 'ReviewTooLarge', 'the body is over the limit of 7 MiB');
-  const theirs = typeof status === 'number' && status >= 400 && status < 500;
-  return new BadReview(theirs ? status : 500, theirs ? 'MalformedReview' : 'InternalError', describeError(error));
+/**
+ * express swaps the prototype of every request and response for its own, which makes V8 drop its fast paths for them.
+ * Objects of these classes are born with that prototype, so the swap changes nothing.
+ */
+function classesFor(app: express.Express): https.ServerOptions {
+  class ExpressRequest extends IncomingMessage {}
+  class ExpressResponse<Incoming extends IncomingMessage> extends ServerResponse<Incoming> {}
+  app.request = Object.setPrototypeOf(ExpressRequest.prototype, app.request) as Request;
+  app.response = Object.setPrototypeOf(ExpressResponse.prototype, app.response) as Response;
+  return { IncomingMessage: ExpressRequest, ServerResponse: ExpressResponse };
 }
 
 /** The HTTPS server, not yet listening. It serves nothing until it is given a certificate. */
@@ -37,19 +40,21 @@ export function createWebhookServer(options: WebhookOptions): {
 } {
   const { log, clientCA } = options;
   const app = express().disable('x-powered-by').disable('etag');
-  app.post(
-    '/validate',
-    express.raw({ type: () => true, limit: LARGEST_BODY, inflate: false }),
-    async (request, response) => {
-      send(response, 200, await options.handle(parseReview((request.body as Buffer | undefined) ?? Buffer.alloc(0))));
-    },
-  );
+  const bodies = new BodyReader();
+  const reviewIn = (body: Buffer): Review => {
+    checkShape(body);
+    return parseReview(body);
+  };
+  app.post('/validate', async (request, response) => {
+    send(response, 200, await options.handle(await bodies.read(request).then(reviewIn)));
+  });
   app.use((request: Request) => {
     throw new BadReview(request.path === '/validate' ? 405 : 404, 'NoSuchRoute', 'only POST /validate is served here');
   });
   app.use((error: unknown, _request: Request, response: Response, next: NextFunction) => {
     if (response.headersSent) return next(error);
-    const { status, code, message } = asBadReview(error);
+    const { status, code, message } =
+      error instanceof BadReview ? error : new BadReview(500, 'InternalError', describeError(error));
     log[status === 500 ? 'error' : 'warn']({ code, status }, message);
     options.onRejected(code);
     send(response, status, {
@@ -61,7 +66,8 @@ export function createWebhookServer(options: WebhookOptions): {
       message: `${code}: ${message}`,
     });
   });
-  const server = https.createServer({ requestCert: clientCA !== undefined, noDelay: true }, app);
+  const server = https.createServer({ ...classesFor(app), requestCert: clientCA !== undefined, noDelay: true }, app);
+  server.maxConnections = MOST_CONNECTIONS;
   // Longer than the API server's idle timeout of 90 s, so that it is never the one to find a connection closed.
   server.keepAliveTimeout = 120_000;
   server.requestTimeout = 30_000;

@@ -11,7 +11,7 @@ import type { GuardedStatefulSet } from '../../guard/stateful-set.js';
 import { KubeEvents } from '../../kube/events.js';
 import { Metrics } from '../../metrics/metrics.js';
 import { createMetricsServer } from '../../metrics/server.js';
-import { handleReview, type HandlerOptions } from '../../webhook/handler.js';
+import { type HandlerOptions, reviewHandler } from '../../webhook/handler.js';
 import { createWebhookServer } from '../../webhook/server.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode, UsageError } from '../context.js';
 import { loadSettings } from '../settings.js';
@@ -66,7 +66,7 @@ function webhookOver(
   };
   const clientCA = readClientCA(settings.webhook.clientCAFile);
   return createWebhookServer({
-    handle: (review) => handleReview(handler, review),
+    handle: reviewHandler(handler),
     log,
     clientCA,
     onRejected: (code) => metrics.rejectedReview(code),

@@ -83,7 +83,10 @@ test('an IPv6 peer URL matches the address spelt in full, after an IPv4 one', as
 
 test('two live members of one name are ambiguous, and a pin selects just one of them', async () => {
   const first = await lab.addMachine({ name: 'twin', node: { ...role, cordoned: true } });
-  const second = await lab.etcd.add('twin');
+  // etcd lets no namesake join, but a member may come back under any name.
+  const second = await lab.etcd.add('other');
+  second.spec.flags = ['--name=twin'];
+  await second.restart();
   await untilFinding(guard, 'MemberAmbiguous');
   const { message } = await deleteNode(lab, 'twin');
   expect(message).toContain('MemberAmbiguous');

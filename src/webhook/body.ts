@@ -1,0 +1,88 @@
+import type { IncomingMessage } from 'node:http';
+import { ARRIVING_BYTES, DEEPEST_NESTING, LARGEST_BODY_BYTES, MOST_VALUES } from './limits.js';
+import { BadReview } from './review.js';
+
+interface Arrival {
+  bytes: number;
+  refuse(error: BadReview): void;
+}
+
+function tooLarge(): BadReview {
+  return new BadReview(413, 'ReviewTooLarge', `the body is over the limit of ${LARGEST_BODY_BYTES / 1024 / 1024} MiB`);
+}
+
+/** Reads request bodies, under one memory budget for all of them. */
+export class BodyReader {
+  private readonly arriving = new Set<Arrival>();
+  private bytes = 0;
+
+  read(request: IncomingMessage): Promise<Buffer> {
+    if (Number(request.headers['content-length']) > LARGEST_BODY_BYTES) return Promise.reject(tooLarge());
+    return new Promise((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      const leave = (): boolean => {
+        const left = this.arriving.delete(arrival);
+        if (left) this.bytes -= arrival.bytes;
+        return left;
+      };
+      const arrival: Arrival = {
+        bytes: 0,
+        refuse: (error) => {
+          chunks.length = 0;
+          if (leave()) reject(error);
+        },
+      };
+      this.arriving.add(arrival);
+      request.on('data', (chunk: Buffer) => {
+        // The rest of a refused body is read and dropped, or the sender might never see the answer.
+        if (!this.arriving.has(arrival)) return;
+        chunks.push(chunk);
+        arrival.bytes += chunk.length;
+        this.bytes += chunk.length;
+        if (arrival.bytes > LARGEST_BODY_BYTES) arrival.refuse(tooLarge());
+        else if (this.bytes > ARRIVING_BYTES) this.shedLargest();
+      });
+      request.on('end', () => leave() && resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)));
+      request.on('error', () => arrival.refuse(new BadReview(400, 'MalformedReview', 'the body was cut off')));
+    });
+  }
+
+  private shedLargest(): void {
+    const largest = [...this.arriving].reduce((a, b) => (b.bytes > a.bytes ? b : a));
+    largest.refuse(
+      new BadReview(
+        429,
+        'TooManyReviews',
+        `more than ${ARRIVING_BYTES / 1024 / 1024} MiB of reviews are arriving at once`,
+      ),
+    );
+  }
+}
+
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = [
+  0x22, 0x5c, 0x2c, 0x5b, 0x5d, 0x7b, 0x7d,
+];
+
+/** Counts brackets and commas before anything is built from them. Whether it is JSON at all is the parser's business. */
+export function checkShape(body: Buffer): void {
+  const { length } = body;
+  let [depth, values] = [0, 0];
+  for (let at = 0; at < length; at++) {
+    const byte = body[at];
+    if (byte === QUOTE) {
+      for (at++; at < length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
+    } else if (byte === COMMA) values++;
+    else if (byte === CLOSE_LIST || byte === CLOSE_MAP) depth--;
+    else if (byte === OPEN_LIST || byte === OPEN_MAP) {
+      values++;
+      if (++depth > DEEPEST_NESTING)
+        throw new BadReview(
+          400,
+          'ReviewTooDeep',
+          `the body is nested deeper than the limit of ${DEEPEST_NESTING} levels`,
+        );
+    }
+  }
+  if (values > MOST_VALUES)
+    throw new BadReview(413, 'ReviewTooLarge', `the body has more than the limit of ${MOST_VALUES} values`);
+}
