@@ -56,7 +56,7 @@ describe('a lab', () => {
     const review = nodeReview({ operation: 'DELETE', oldObject: await lab.nodes.find('cp2'), dryRun: true });
     for (const replica of guard.replicas) {
       expect((await replica.post(review)).json.response.status.message).toMatch(/^NodeNotCordoned/);
-      expect(replica.logs()).toContainEqual(expect.objectContaining({ code: 'NodeNotCordoned' }));
+      await until(() => replica.logs().some(({ code }) => code === 'NodeNotCordoned'), 'its log line');
     }
     for (const replica of guard.replicas) {
       await replica.kill();

@@ -71,7 +71,7 @@ describe('with the guard', () => {
   test('a server-side dry run of a drain reserves nothing', async () => {
     const { stdout, exitCode } = await lab.kubectl(['drain', 'vault-a', '--dry-run=server']);
     expect({ exitCode, evictions: stdout.match(/evicting pod/g)?.length }).toEqual({ exitCode: 0, evictions: 2 });
-    expect(guard.logs().filter(({ code }) => code === 'MemberWillStop')).toHaveLength(2);
+    await until(() => guard.logs().filter(({ code }) => code === 'MemberWillStop').length === 2, 'both verdicts');
     expect((await guard.quorum(vault.quorum)).status.reservations ?? []).toEqual([]);
   });
 

@@ -67,7 +67,7 @@ export class Replica {
     return httpRequest(`${this.url}/validate`, { method: 'POST', ...options, body, ca });
   }
 
-  /** Its pino lines, over all its runs. */
+  /** Its pino lines, over all its runs. A line may be written after the reply, so wait for it. */
   logs(): any[] {
     const lines = this.daemon?.output().split('\n') ?? [];
     return lines.map(parseJson).filter((line) => typeof line === 'object');
