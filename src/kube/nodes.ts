@@ -52,6 +52,7 @@ export class NodeDirectory implements NodeSource {
     return [...this.all];
   }
 
+  /** One list at a time, so that an older one never overwrites what the watch has seen since. */
   list(): Promise<string> {
     return (this.listing ??= this.listAll().finally(() => (this.listing = undefined)));
   }
@@ -68,7 +69,7 @@ export class NodeDirectory implements NodeSource {
       if (mattered || this.matters(name)) onChange();
     };
     const list = async (): Promise<string> => {
-      const version = await this.listAll();
+      const version = await this.list();
       this.watched = true;
       onChange();
       return version;
