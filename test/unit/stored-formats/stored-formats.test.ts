@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { KubeQuorumStore } from '../../../src/kube/quorums.js';
+import { KubeRemovalStore } from '../../../src/kube/removals.js';
+
+const { quorum, removal } = parse(readFileSync(new URL('v1alpha1.yaml', import.meta.url), 'utf8'));
+
+/** Serves one object, and keeps what is written. */
+function apiWith(object: object) {
+  const written: any[] = [];
+  const api: any = {
+    find: async (path: string) => (path.endsWith('removals') ? { items: [object] } : object),
+    request: async (_method, _path, { body }) => (written.push(JSON.parse(JSON.stringify(body))), object),
+  };
+  return { api, written };
+}
+
+test('a stored EtcdQuorum is read and written back whole', async () => {
+  const { api, written } = apiWith(quorum);
+  const store = new KubeQuorumStore(api);
+  await store.write((await store.read('control-plane'))!, {});
+  expect(written).toEqual([quorum]);
+});
+
+test('a stored EtcdMemberRemoval is read and written back whole', async () => {
+  const { api, written } = apiWith(removal);
+  const store = new KubeRemovalStore(api);
+  const [record] = await store.list();
+  await store.setStatus(record, record.status as any);
+  expect(written).toMatchObject([{ spec: removal.spec, status: removal.status }]);
+});
+
+test('a reservation that cannot be read stops the guard, and is never dropped', async () => {
+  const { api } = apiWith({ ...quorum, status: { ...quorum.status, reservations: [{ memberId: 'a1' }] } });
+  await expect(new KubeQuorumStore(api).read('control-plane')).rejects.toThrow('status.reservations[0]');
+});
