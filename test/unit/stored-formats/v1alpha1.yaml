@@ -59,7 +59,7 @@ removal:
   metadata:
     {
       name: fd422379fda50e48-9c1eo0sx3k00,
-      uid: 55e0,
+      uid: 55ef,
       resourceVersion: '411',
       creationTimestamp: '2030-01-01T00:14:00Z',
     }
