@@ -174,8 +174,10 @@ export class Lab {
 
   /** With its default ServiceAccount, which Pods need. */
   async createNamespace(name: string): Promise<void> {
+    // An old API server admits no Pod that would mount a token until a controller has made one.
+    const account = { metadata: { name: 'default' }, automountServiceAccountToken: false };
     await this.api.request('POST', '/api/v1/namespaces', { metadata: { name } });
-    await this.api.request('POST', `/api/v1/namespaces/${name}/serviceaccounts`, { metadata: { name: 'default' } });
+    await this.api.request('POST', `/api/v1/namespaces/${name}/serviceaccounts`, account);
     await this.api.get(`/api/v1/namespaces/${name}/serviceaccounts/default`);
   }
 
@@ -230,6 +232,8 @@ export class Lab {
       `--root-ca-file=${this.credentials.files.ca}`,
       '--leader-elect=false',
       '--secure-port=0',
+      // Before 1.22 it also serves plain HTTP, on every interface.
+      ...(Number(this.kubernetesVersion.split('.')[1]) < 22 ? ['--port=0'] : []),
       ...flags,
     ];
     const daemon = this.site.start('kube-controller-manager', [...command, '--v=1']);
