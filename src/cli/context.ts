@@ -15,6 +15,16 @@ export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 /** The command line or the config file is wrong. Any other error means that we could not find out. */
 export class UsageError extends Error {}
 
+/** A command has said no. The message starts with a code, and may have several lines. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly exitCode: ExitCode = EXIT.refused,
+  ) {
+    super(message);
+  }
+}
+
 /** The flags that every command takes. Each falls back on its `ETCD_GUARD_*` variable. */
 export interface CommonFlags {
   kubeconfig?: string;
@@ -26,4 +36,12 @@ export interface CommonFlags {
   key?: string;
   config?: string;
   mode?: string;
+  system?: string;
+  hostRoot?: string;
+  /** The connection flags that were typed, as flag and value, for the commands that we print to repeat. */
+  typed?: [string, string][];
+}
+
+export interface ReportFlags {
+  output?: 'text' | 'json' | 'yaml';
 }

@@ -1,86 +1,51 @@
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { createRequire } from 'node:module';
-import { parseDuration } from '../core/duration.js';
 import { describeError } from '../core/runtime.js';
 import { plain } from '../core/wording/text.js';
-import type { CleanupFlags } from './commands/cleanup.js';
-import type { ServeFlags } from './commands/serve.js';
-import { type CommonFlags, type Context, EXIT, type ExitCode, UsageError } from './context.js';
+import { type Context, EXIT, type ExitCode, Refusal, UsageError } from './context.js';
+import { defineCommands } from './definitions.js';
 
-/** An option that falls back on `ETCD_GUARD_<NAME>`. */
-function setting(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  return option.env(`ETCD_GUARD_${option.name().toUpperCase().replaceAll('-', '_')}`);
-}
+const OVERVIEW = `
+Examples:
+  etcd-guard status                     members beside Nodes, and what needs doing
+  etcd-guard explain cp2                why its delete is refused or stuck
+  etcd-guard retire cp2                 take it out of the control plane
+  etcd-guard check stop cp2 --wait 10m  wait until it may be rebooted
 
-function duration(text: string): number {
-  const ms = parseDuration(text);
-  if (ms === undefined) throw new InvalidArgumentError('Expected a duration with a unit, such as 30s or 5m.');
-  return ms;
-}
+With only a kubeconfig, commands work through the installed guard. As root on a
+control-plane host, or with etcdctl's flags, they reach etcd themselves.
 
-function addCommand(program: Command, name: string, description: string): Command {
-  return program
-    .command(name)
-    .description(description)
-    .addOption(setting('--kubeconfig <file>', 'the kubeconfig to use'))
-    .addOption(setting('--context <name>', 'the kubeconfig context to use'))
-    .addOption(setting('-n, --namespace <name>', "the guard's namespace").default('etcd-guard'))
-    .addOption(setting('--endpoints <urls>', 'etcd endpoints, separated by commas'))
-    .addOption(setting('--cacert <file>', "the CA that signed etcd's certificates"))
-    .addOption(setting('--cert <file>', 'an etcd client certificate'))
-    .addOption(setting('--key <file>', 'its key'))
-    .addOption(setting('--config <file>', "a YAML file with the chart's settings"));
-}
+Exit status: 0 done or safe; 1 refused, unsafe, or a finding needs action;
+2 wrong usage; 3 could not find out.`;
 
-/** Each command's module is loaded only when it runs, so that `--help` returns at once. */
-function defineCommands(program: Command, context: Context, done: (code: ExitCode) => void): void {
-  const mode = (): Option =>
-    setting('--mode <mode>', 'warn refuses nothing and removes nothing (default: enforce)').choices([
-      'enforce',
-      'warn',
-    ]);
-  addCommand(program, 'serve', 'run the webhook and the companion')
-    .addOption(setting('--listen <host:port>', 'where to serve POST /validate, over HTTPS').default('0.0.0.0:8443'))
-    .addOption(
-      setting(
-        '--metrics-listen <host:port>',
-        'where to serve /metrics, /healthz and /readyz (default: 127.0.0.1:8080)',
-      ),
-    )
-    .addOption(mode())
-    .action(async (flags: ServeFlags) => done(await (await import('./commands/serve.js')).serve(flags, context)));
-  addCommand(program, 'reconcile', 'run one pass of the companion, for a Job or CronJob')
-    .requiredOption('--once', 'run one pass and exit')
-    .addOption(mode())
-    .action(async (flags: CommonFlags) =>
-      done(await (await import('./commands/reconcile.js')).reconcile(flags, context)),
-    );
-  addCommand(program, 'cleanup', "take the guard's finalizers and marks off every Node, once the guard is stopped")
-    .option('--wait <duration>', 'how long to wait for the guard to stop', duration)
-    .option('-y, --yes', 'do not ask')
-    .option('--dry-run', 'stop at the plan')
-    .action(async (flags: CleanupFlags) => done(await (await import('./commands/cleanup.js')).cleanup(flags, context)));
-}
-
-/** The one place where an exception becomes a message. */
-export async function run(args: string[], context: Context): Promise<ExitCode> {
+export function createProgram(context: Context, done: (code: ExitCode) => void): Command {
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
-  let code: ExitCode = EXIT.ok;
   const program = new Command('etcd-guard')
     .description('Keeps kubectl delete node from costing a cluster its etcd quorum.')
     .version(version)
+    .addHelpText('after', OVERVIEW)
     .exitOverride()
     .configureOutput({
       writeOut: (text) => context.stdout.write(text),
       writeErr: (text) => context.stderr.write(text),
+      outputError: (text, write) => write(text.split('\n').map(plain).join('\n')),
     });
-  defineCommands(program, context, (result) => (code = result));
+  defineCommands(program, context, done);
+  return program;
+}
+
+/** The one place where an exception becomes a message. */
+export async function run(args: string[], context: Context): Promise<ExitCode> {
+  let code: ExitCode = EXIT.ok;
   try {
-    await program.parseAsync(args, { from: 'user' });
+    await createProgram(context, (result) => (code = result)).parseAsync(args, { from: 'user' });
     return code;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+    if (error instanceof Refusal) {
+      context.stderr.write(`${error.message.split('\n').map(plain).join('\n')}\n`);
+      return error.exitCode;
+    }
     context.stderr.write(`error: ${plain(describeError(error))}\n`);
     return error instanceof UsageError ? EXIT.usage : EXIT.unknown;
   }

@@ -9,7 +9,11 @@ export function loadSettings(flags: CommonFlags): Settings {
     const file = parseSettings(flags.config ? readConfigFile(flags.config) : {}, flags.config ?? '');
     const endpoints = flags.endpoints?.split(',').filter((endpoint) => endpoint.trim() !== '');
     const given = parseSettings(
-      { mode: flags.mode, etcd: { endpoints, cacert: flags.cacert, cert: flags.cert, key: flags.key } },
+      {
+        mode: flags.mode,
+        system: flags.system,
+        etcd: { endpoints, cacert: flags.cacert, cert: flags.cert, key: flags.key },
+      },
       'the flags',
     );
     const etcd = {
@@ -18,7 +22,12 @@ export function loadSettings(flags: CommonFlags): Settings {
       cert: given.etcd.cert ?? file.etcd.cert,
       key: given.etcd.key ?? file.etcd.key,
     };
-    return { ...file, mode: flags.mode ? given.mode : file.mode, etcd };
+    return {
+      ...file,
+      mode: flags.mode ? given.mode : file.mode,
+      system: flags.system ? given.system : file.system,
+      etcd,
+    };
   } catch (error) {
     throw error instanceof SettingsError ? new UsageError(describeError(error)) : error;
   }

@@ -14,6 +14,8 @@ export interface RemoverOptions<V extends View> {
   mode: Mode;
   clock: Clock;
   log: Log;
+  /** Leaves every other member's removal alone, for a caller who was asked about one. */
+  onlyMember?: string;
   /** A record has a new status. */
   onStatus(record: RemovalRecord): void;
 }
@@ -82,7 +84,11 @@ export class Remover<V extends View> {
       await this.release(stored, ended);
       return true;
     }
-    for (const job of jobsIn(situation)) if (await this.advance(situation, job, attempts)) return true;
+    const { onlyMember } = this.options;
+    const jobs = jobsIn(situation).filter(
+      ({ record, reservation }) => onlyMember === undefined || (reservation ?? record?.spec)?.memberId === onlyMember,
+    );
+    for (const job of jobs) if (await this.advance(situation, job, attempts)) return true;
     return false;
   }
 

@@ -1,14 +1,38 @@
 import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
+import { decodeText } from '../core/saved-text.js';
 import { type Settings, settingsSchema } from './settings.js';
 
 export class SettingsError extends Error {}
 
-/** Text as editors and shells save it. Windows PowerShell redirects output as UTF-16. */
-export function decodeText(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.subarray(0, 2).toString('hex')];
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+/** The chart's values that mean nothing to the program. They are skipped, so that a whole values file can be given. */
+export const CHART_ONLY_KEYS = [
+  'preset',
+  'image',
+  'imagePullSecrets',
+  'etcdClient',
+  'clientCA',
+  'certManager',
+  'rbac',
+  'ports',
+  'listenAddress',
+  'replicas',
+  'resources',
+  'priorityClassName',
+  'affinity',
+  'nodeSelector',
+  'tolerations',
+  'podLabels',
+  'podAnnotations',
+  'extraEnv',
+  'cleanup',
+  'global',
+];
+
+function withoutChartKeys(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).filter(([key]) => !CHART_ONLY_KEYS.includes(key)));
 }
 
 export function parseConfigText(text: string, source: string): unknown {
@@ -42,7 +66,7 @@ function describeIssue(issue: z.core.$ZodIssue): string {
 }
 
 export function parseSettings(value: unknown, source: string): Settings {
-  const result = settingsSchema.safeParse(value);
+  const result = settingsSchema.safeParse(withoutChartKeys(value));
   if (!result.success)
     throw new SettingsError(`${source}: ${result.error.issues.slice(0, 10).map(describeIssue).join('; ')}`);
   return result.data;

@@ -13,6 +13,8 @@ export interface Lease {
   /** Its holder cannot read etcd, so a replica that can may take over. */
   blind: boolean;
   resourceVersion: string;
+  /** On the API server's clock. */
+  renewedAt?: number;
 }
 
 const leaseSchema = z.object({
@@ -46,6 +48,7 @@ export class LeaseStore {
       holder: live && spec.holderIdentity ? spec.holderIdentity : undefined,
       blind: BLIND_ANNOTATION in metadata.annotations,
       resourceVersion: metadata.resourceVersion,
+      renewedAt: spec.renewTime ?? undefined,
     };
   }
 

@@ -12,7 +12,7 @@ export interface CleanupFlags extends CommonFlags, ChangeFlags {
 const POLL_MS = 500;
 
 export async function cleanup(flags: CleanupFlags, context: Context): Promise<ExitCode> {
-  const { api, nodes } = connectCluster(flags);
+  const { api, nodes } = connectCluster(flags, context);
   const say = (line: string): void => void context.stdout.write(`${line}\n`);
   say(`Cluster: ${api.contextName} (${api.server.origin})`);
   const leases = new LeaseStore(api, flags.namespace);

@@ -26,11 +26,11 @@ async function passUntilSettled(pass: PassOptions, signal: AbortSignal): Promise
 export async function reconcile(flags: CommonFlags, context: Context): Promise<ExitCode> {
   const settings = loadSettings(flags);
   const log = createLogger(settings.logLevel);
-  const cluster = connectCluster(flags);
+  const cluster = connectCluster(flags, context);
   const events = new KubeEvents(cluster.api, clock, log);
   const parts = { cluster, settings, namespace: flags.namespace, identity: `${hostname()}/reconcile`, events, log };
   const guarded = [
-    guardControlPlane(cluster, settings),
+    guardControlPlane(cluster, settings, flags.hostRoot),
     ...settings.statefulSets.map((entry) => guardStatefulSet(cluster, entry, settings)),
   ];
   let code: ExitCode = EXIT.ok;

@@ -105,8 +105,8 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   const address = parseAddress(flags.listen, '--listen');
   const { namespace } = flags;
   const log = createLogger(settings.logLevel);
-  const cluster = connectCluster(flags);
-  const plane = guardControlPlane(cluster, settings);
+  const cluster = connectCluster(flags, context);
+  const plane = guardControlPlane(cluster, settings, flags.hostRoot);
   const sets = settings.statefulSets.map((entry) => guardStatefulSet(cluster, entry, settings));
   const metrics = new Metrics();
   const events = new KubeEvents(cluster.api, clock, log);

@@ -7,13 +7,14 @@ import { EtcdProber } from '../../etcd/probe.js';
 import { ControlPlane } from '../../guard/control-plane.js';
 import { KubeStatefulSetSource, type StatefulSetEntry } from '../../guard/stateful-set-source.js';
 import { GuardedStatefulSet } from '../../guard/stateful-set.js';
-import { KubeApi } from '../../kube/api.js';
+import type { KubeApi } from '../../kube/api.js';
 import { isExternalEtcdConfigured } from '../../kube/kubeadm-config.js';
 import { loadKubeconfig } from '../../kube/kubeconfig.js';
 import { NodeDirectory } from '../../kube/nodes.js';
 import { KubeQuorumStore } from '../../kube/quorums.js';
 import { KubeRemovalStore } from '../../kube/removals.js';
-import { type CommonFlags, UsageError } from '../context.js';
+import { RoamingApi } from '../../kube/roaming-api.js';
+import { type CommonFlags, type Context, UsageError } from '../context.js';
 import { systemClock } from './runtime.js';
 
 export interface Cluster {
@@ -29,9 +30,9 @@ export interface Guarded<O> {
   connections: Connections;
 }
 
-export function connectCluster(flags: CommonFlags): Cluster {
+export function connectCluster(flags: CommonFlags, context: Context): Cluster & { api: RoamingApi } {
   try {
-    const api = new KubeApi(loadKubeconfig(flags));
+    const api = new RoamingApi(loadKubeconfig(flags, context));
     return {
       api,
       nodes: new NodeDirectory(api),
@@ -44,7 +45,7 @@ export function connectCluster(flags: CommonFlags): Cluster {
 }
 
 /** The files that were named, which must be in order now; else a known system's, whenever they turn up on this host. */
-function controlPlaneAccess({ etcd }: Settings, connections: Connections): () => EtcdAccess {
+function controlPlaneAccess({ etcd }: Settings, connections: Connections, hostRoot?: string): () => EtcdAccess {
   if (etcd.cacert ?? etcd.cert ?? etcd.key) {
     const access = accessFromFiles(etcd);
     try {
@@ -56,7 +57,7 @@ function controlPlaneAccess({ etcd }: Settings, connections: Connections): () =>
   }
   let found: (() => EtcdAccess) | undefined;
   return () => {
-    const files = found ? undefined : systemOnHost()?.files;
+    const files = found ? undefined : systemOnHost(hostRoot)?.files;
     if (files) found = accessFromFiles(files);
     if (found || etcd.endpoints.length > 0) return found?.() ?? {};
     throw new Error(
@@ -77,9 +78,17 @@ export function controlPlaneThrough(prober: Prober, { api, nodes }: Cluster, set
   });
 }
 
-export function guardControlPlane(cluster: Cluster, settings: Settings): Guarded<ControlPlane> {
+export function controlPlaneProber(
+  settings: Settings,
+  hostRoot?: string,
+): { prober: Prober; connections: Connections } {
   const connections = new Connections();
-  const prober = new EtcdProber(connections, controlPlaneAccess(settings, connections), settings.timing.probeTimeout);
+  const access = controlPlaneAccess(settings, connections, hostRoot);
+  return { prober: new EtcdProber(connections, access, settings.timing.probeTimeout), connections };
+}
+
+export function guardControlPlane(cluster: Cluster, settings: Settings, hostRoot?: string): Guarded<ControlPlane> {
+  const { prober, connections } = controlPlaneProber(settings, hostRoot);
   return { observer: controlPlaneThrough(prober, cluster, settings), connections };
 }
 

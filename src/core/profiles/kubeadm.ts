@@ -13,6 +13,7 @@ export const kubeadm: Profile = {
   roleLabelValue: '',
   remover: 'companion',
   clientFiles: { cacert: `${PKI}/ca.crt`, cert: `${PKI}/healthcheck-client.crt`, key: `${PKI}/healthcheck-client.key` },
+  adminKubeconfig: '/etc/kubernetes/admin.conf',
   electionMs: 2500,
   recovery:
     'copy /var/lib/etcd aside on a surviving host, start its etcd static Pod once with --force-new-cluster or restore a snapshot, ' +

@@ -36,6 +36,8 @@ export interface Profile {
   /** What a Node that hangs in deletion holds up on this system. */
   stuckDeletionNote?(node: NodeFacts): string | undefined;
   clientFiles: { cacert: string; cert: string; key: string };
+  /** Where a control-plane host keeps an administrator's kubeconfig. */
+  adminKubeconfig: string;
   /** How long healthy members may fail reads while they elect a leader. */
   electionMs: number;
   /** Where to turn once quorum is lost. */

@@ -26,6 +26,7 @@ function rancherProfile(name: 'k3s' | 'rke2', title: string, removeRule: Rule): 
       users: [`system:${name}-supervisor`],
     },
     clientFiles: { cacert: `${tls}/server-ca.crt`, cert: `${tls}/client.crt`, key: `${tls}/client.key` },
+    adminKubeconfig: `/etc/rancher/${name}/${name}.yaml`,
     electionMs: 6500,
     recovery:
       `stop ${name} on every server, run "${name} server --cluster-reset" on one that survived, ` +

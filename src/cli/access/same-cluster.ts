@@ -1,0 +1,60 @@
+import { sharesAddress } from '../../core/matching.js';
+import type { ControlPlaneView } from '../../core/model.js';
+import { isHealthyVoter } from '../../core/sums.js';
+import type { Connections } from '../../etcd/connections.js';
+import { readRevision } from '../../etcd/revision.js';
+import type { KubeApi } from '../../kube/api.js';
+import { currentVersion } from '../../kube/revision.js';
+import { systemClock as clock } from '../wiring/runtime.js';
+import type { GuardState } from './guard-state.js';
+
+/** The kubeconfig and the etcd that was reached do not belong together. */
+export class ClusterMismatch extends Error {
+  constructor(api: KubeApi, evidence: string) {
+    super(
+      `ClusterMismatch: the kubeconfig's cluster (${api.contextName}, ${api.server.origin}) and the etcd that was reached look like different clusters: ${evidence}`,
+    );
+  }
+}
+
+/** Even an idle API server renews a Lease every 10 s. */
+const NEXT_WRITE_MS = 12_000;
+const SAMPLE_MS = 250;
+
+/**
+ * Throws unless the API server stores its data in this etcd. Names prove nothing, since staging has a cp1 too. A list's
+ * resourceVersion is etcd's revision, so a revision read between two lists must lie between theirs.
+ */
+export async function assertSameCluster(
+  api: KubeApi,
+  view: ControlPlaneView,
+  guard: GuardState,
+  connections: Connections,
+  options: { beforeChange: boolean; signal: AbortSignal },
+): Promise<void> {
+  const { etcd, seats, hosts } = view;
+  if (!etcd.reachable) return;
+  const vouched = guard.state === 'running' ? guard.report.clusterId : undefined;
+  if (vouched !== undefined && vouched !== etcd.clusterId)
+    throw new ClusterMismatch(api, `its guard reports etcd cluster ${vouched}, and this is ${etcd.clusterId}`);
+  const voters = seats.filter(isHealthyVoter).map(({ id }) => id);
+  if (vouched !== undefined || voters.length === 0) return;
+  const addressesAgree = seats.some((seat) => hosts.some((node) => sharesAddress(seat, node)));
+  const deadline = clock.now() + (options.beforeChange && !addressesAgree ? NEXT_WRITE_MS : 0);
+  for (let first: bigint | undefined; ; await clock.sleep(SAMPLE_MS, options.signal)) {
+    const before = await currentVersion(api);
+    const revision = await readRevision(connections, voters);
+    const after = await currentVersion(api);
+    if (before === undefined || after === undefined) break;
+    if (revision < before || revision > after)
+      throw new ClusterMismatch(api, `the API server is at revision ${String(after)}, and etcd at ${String(revision)}`);
+    // Two young clusters can be level by chance. They do not also move in step.
+    first ??= revision;
+    if (revision !== first || clock.now() >= deadline || options.signal.aborted) break;
+  }
+  if (options.beforeChange && seats.every(({ match }) => match.kind === 'none'))
+    throw new ClusterMismatch(
+      api,
+      'no member matches any Node; if they do belong together, etcd-guard status says how to map them',
+    );
+}

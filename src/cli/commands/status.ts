@@ -1,0 +1,59 @@
+import { describeError } from '../../core/runtime.js';
+import { type CommonFlags, type Context, EXIT, type ExitCode, type ReportFlags, UsageError } from '../context.js';
+import { printReport, remark } from '../output/printer.js';
+import { StatusGatherer } from '../status/gather.js';
+import { exitCodeOf, type Status } from '../status/summary.js';
+import { statusLines } from '../status/text.js';
+import { systemClock as clock } from '../wiring/runtime.js';
+
+export interface StatusFlags extends CommonFlags, ReportFlags {
+  watch?: boolean;
+  quorum?: string;
+}
+
+const WATCH_INTERVAL_MS = 1000;
+const CLEAR_SCREEN = '\u001b[H\u001b[2J';
+
+function print(status: Status, flags: StatusFlags, context: Context): void {
+  printReport(status, statusLines, flags, context);
+  for (const what of status.unknown) remark(context, `warning: could not read ${what}`);
+}
+
+/** What a report says, less the times and ages that move on by themselves. */
+function gistOf(result: Status | string): string {
+  const timeless = (key: string, value: unknown): unknown =>
+    ['observedAt', 'lastSeen'].includes(key) ? undefined : value;
+  return JSON.stringify(result, timeless).replace(/\b\d+[smhd] old/g, '');
+}
+
+/** A terminal is redrawn. Anything else gets a report whenever something has changed: JSON as one line each. */
+async function watch(gatherer: StatusGatherer, flags: StatusFlags, context: Context): Promise<ExitCode> {
+  const { stdout, signal } = context;
+  const redraw = stdout.isTTY && (flags.output ?? 'text') === 'text' && context.env.TERM !== 'dumb';
+  let code: ExitCode = EXIT.unknown;
+  for (let shown: string | undefined; !signal.aborted; await clock.sleep(WATCH_INTERVAL_MS, signal)) {
+    const result = await gatherer.gather().catch((error: unknown) => {
+      if (error instanceof UsageError) throw error;
+      return describeError(error);
+    });
+    code = typeof result === 'string' ? EXIT.unknown : exitCodeOf(result);
+    if (!redraw && gistOf(result) === shown) continue;
+    shown = gistOf(result);
+    if (redraw) stdout.write(CLEAR_SCREEN);
+    if (typeof result === 'string') remark(context, `error: ${result}`);
+    else if (flags.output === 'json') stdout.write(`${JSON.stringify(result)}\n`);
+    else {
+      if (!redraw) stdout.write(flags.output === 'yaml' ? '---\n' : `--- ${result.observedAt}\n`);
+      print(result, flags, context);
+    }
+  }
+  return code;
+}
+
+export async function status(flags: StatusFlags, context: Context): Promise<ExitCode> {
+  const gatherer = new StatusGatherer(flags, context);
+  if (flags.watch) return watch(gatherer, flags, context);
+  const result = await gatherer.gather();
+  print(result, flags, context);
+  return exitCodeOf(result);
+}

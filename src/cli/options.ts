@@ -1,0 +1,66 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../core/duration.js';
+import type { CommonFlags } from './context.js';
+
+const CONNECTION = 'Connection options (each has an ETCD_GUARD_* variable too):';
+/** A timer cannot be set further ahead than 24 days. */
+const LONGEST_WAIT_MS = 7 * 86_400_000;
+
+/** An option that falls back on `ETCD_GUARD_<NAME>`. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`ETCD_GUARD_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+export function durationOption(flags: string, description: string, fallback?: string): Option {
+  const option = new Option(flags, description).argParser((text) => {
+    const ms = text === '0' ? 0 : parseDuration(text);
+    if (ms === undefined || ms > LONGEST_WAIT_MS)
+      throw new InvalidArgumentError('Expected a duration with a unit, such as 30s or 5m, of at most 7d.');
+    return ms;
+  });
+  return fallback === undefined ? option : option.default(parseDuration(fallback), fallback);
+}
+
+export function outputOption(): Option {
+  return new Option('-o, --output <format>', 'how to print the report').choices(['text', 'json', 'yaml']);
+}
+
+export function withChangeOptions(command: Command): Command {
+  return command.option('-y, --yes', 'do not ask').option('--dry-run', 'stop at the plan');
+}
+
+export function withConnectionOptions(command: Command): Command {
+  const options = [
+    setting('--kubeconfig <file>', 'the kubeconfig to use'),
+    setting('--context <name>', 'the kubeconfig context to use'),
+    setting('-n, --namespace <name>', "the guard's namespace").default('etcd-guard'),
+    // As with etcdctl, the flag may be repeated.
+    setting('--endpoints <urls>', 'etcd endpoints, separated by commas').argParser(
+      (urls, earlier: string | undefined) => (earlier ? `${earlier},${urls}` : urls),
+    ),
+    setting('--cacert <file>', "the CA that signed etcd's certificates"),
+    setting('--cert <file>', 'an etcd client certificate'),
+    setting('--key <file>', 'its key'),
+    setting('--config <file>', "a YAML file with the chart's settings"),
+    setting('--system <name>', 'auto, kubeadm, k3s, rke2 or cluster-api'),
+    setting('--host-root <dir>', "where this host's / is mounted"),
+  ];
+  return options.reduce((each, option) => each.addOption(option.helpGroup(CONNECTION)), command);
+}
+
+/** A command's flags, with a note of which connection flags were typed. */
+export function flagsOf<Flags extends CommonFlags>(command: Command, parsed: Flags): Flags {
+  const typed = command.options
+    .filter(
+      (option) =>
+        option.helpGroupHeading === CONNECTION && command.getOptionValueSource(option.attributeName()) === 'cli',
+    )
+    .map((option): [string, string] => [`--${option.name()}`, String(command.getOptionValue(option.attributeName()))]);
+  // An unset shell variable must not send a command to the default cluster.
+  const empty = typed.find(
+    ([flag, value]) => value === '' && ['--kubeconfig', '--context', '--namespace'].includes(flag),
+  );
+  if (empty) command.error(`error: ${empty[0]} is empty`);
+  return { ...parsed, namespace: parsed.namespace || 'etcd-guard', typed };
+}

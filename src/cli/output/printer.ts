@@ -1,0 +1,61 @@
+import { stringify } from 'yaml';
+import type { Finding } from '../../core/findings/finding.js';
+import { plain, sh, type Step } from '../../core/wording/text.js';
+import type { CommonFlags, Context, ReportFlags } from '../context.js';
+
+const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 } as const;
+const KUBECTL_FLAGS = ['--kubeconfig', '--context'];
+
+export type Paint = (colour: keyof typeof COLOURS, text: string) => string;
+
+export function painterFor({ stdout, env }: Pick<Context, 'stdout' | 'env'>): Paint {
+  const coloured = stdout.isTTY && !env.NO_COLOR && env.TERM !== 'dumb';
+  return (colour, text) => (coloured ? `\u001b[${COLOURS[colour]}m${text}\u001b[0m` : text);
+}
+
+/**
+ * A step whose command is aimed where this one was. Without the flags that were typed, a pasted command would go to the
+ * default context, which may be another cluster.
+ */
+export function aimed(step: Step, { typed = [] }: Pick<CommonFlags, 'typed'>): Step {
+  // A Machine is deleted in the management cluster.
+  if (step.command === undefined || step.command.includes('machines.cluster.x-k8s.io')) return step;
+  const aim = (command: string): string =>
+    typed
+      .filter(([flag]) => command.startsWith('etcd-guard ') || KUBECTL_FLAGS.includes(flag))
+      .reduce((line, [flag, value]) => `${line} ${sh`${flag} ${value}`}`, command);
+  return {
+    ...step,
+    command: step.command
+      .split(/ && (?=kubectl )/)
+      .map(aim)
+      .join(' && '),
+  };
+}
+
+export function aimedFinding(finding: Finding, flags: CommonFlags): Finding {
+  return { ...finding, fix: finding.fix.map((step) => aimed(step, flags)) };
+}
+
+/** A line of progress, on standard output. */
+export function say({ stdout }: Context, line: string): void {
+  stdout.write(`${plain(line)}\n`);
+}
+
+/** A remark that is no part of the result. */
+export function remark({ stderr }: Context, line: string): void {
+  stderr.write(`${plain(line)}\n`);
+}
+
+export function printReport<T>(
+  report: T,
+  asText: (report: T, paint: Paint) => string[],
+  { output }: ReportFlags,
+  context: Context,
+): void {
+  if (output === 'json') context.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  // Under YAML 1.1, which most readers follow, an unquoted ID such as 1e10 would be a number too.
+  else if (output === 'yaml')
+    context.stdout.write(stringify(report, { lineWidth: 0, aliasDuplicateObjects: false, compat: 'yaml-1.1' }));
+  else context.stdout.write(`${asText(report, painterFor(context)).join('\n')}\n`);
+}

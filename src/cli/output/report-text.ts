@@ -1,0 +1,66 @@
+import { formatDuration } from '../../core/duration.js';
+import type { Finding } from '../../core/findings/finding.js';
+import type { Evidence } from '../../core/model.js';
+import type { MemberReport } from '../../core/report.js';
+import { columns, plain, stepLine } from '../../core/wording/text.js';
+import type { Paint } from './printer.js';
+
+const EVIDENCE: Record<Evidence, string> = {
+  'member-id': 'member-id annotation',
+  'distribution-annotation': 'node-name annotation',
+  name: 'name',
+  'similar-name': 'similar name',
+  'peer-address': 'peer address',
+};
+
+const HEALTH_COLOURS = { healthy: 'green', unknown: 'yellow', silent: 'red' } as const;
+
+export function describeMatch({ match, evidence }: MemberReport): string {
+  const by = evidence ? EVIDENCE[evidence] : '-';
+  return match === 'ambiguous' ? `${by} (ambiguous)` : by;
+}
+
+export function describeHealth(member: MemberReport, now: number): string {
+  const age = member.since === undefined ? 0 : now - Date.parse(member.since);
+  return [
+    member.name === '' ? 'unstarted' : member.health + (age >= 5000 ? ` for ${formatDuration(age)}` : ''),
+    member.leaving && `leaving (${member.leaving})`,
+    member.name !== '' && member.detail,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function roleOf({ leader, learner }: MemberReport): string {
+  return leader ? 'leader' : learner ? 'learner' : 'voter';
+}
+
+export function memberTable(members: MemberReport[], hostKind: 'NODE' | 'POD', now: number, paint: Paint): string[] {
+  const [head = '', ...rows] = columns([
+    ['MEMBER', 'ID', hostKind, 'MATCHED BY', 'ROLE', 'HEALTH'],
+    ...members.map((member) => [
+      member.name || '-',
+      member.id,
+      member.host ?? '-',
+      describeMatch(member),
+      roleOf(member),
+      describeHealth(member, now),
+    ]),
+  ]);
+  const last = head.indexOf('HEALTH');
+  return [
+    paint('bold', head),
+    ...rows.map(
+      (row, index) => row.slice(0, last) + paint(HEALTH_COLOURS[members[index]?.health ?? 'unknown'], row.slice(last)),
+    ),
+  ];
+}
+
+export function findingLines({ code, message, fix }: Finding, paint: Paint): string[] {
+  return [`${paint('yellow', code)}: ${plain(message)}`, ...fix.map((step) => `  ${stepLine(step)}`)];
+}
+
+/** The paragraphs that have something in them, with a blank line between. */
+export function paragraphs(...parts: string[][]): string[] {
+  return parts.filter((lines) => lines.length > 0).flatMap((lines, index) => (index === 0 ? lines : ['', ...lines]));
+}

@@ -1,0 +1,61 @@
+import { formatDuration } from '../../core/duration.js';
+import { CONTROL_PLANE_QUORUM } from '../../core/names.js';
+import { count, plain, stepLine } from '../../core/wording/text.js';
+import type { Paint } from '../output/printer.js';
+import { findingLines, memberTable, paragraphs } from '../output/report-text.js';
+import type { GuardSummary, QuorumStatus, RemovalSummary, Status } from './summary.js';
+
+function describeGuard({ state, mode, lastSeen, why }: GuardSummary, now: number): string {
+  if (state === 'absent') return 'not installed';
+  if (state !== 'running') return state === 'stopped' ? `not running: ${why ?? ''}` : 'unknown';
+  const seen = `last seen ${formatDuration(now - Date.parse(lastSeen ?? ''))} ago`;
+  return mode === 'warn'
+    ? `running in warn mode, so it refuses nothing and removes nothing; ${seen}`
+    : `running, ${seen}`;
+}
+
+export function removalLine({ name, memberId, node, requestedBy, phase, code, message }: RemovalSummary): string {
+  const progress = code === undefined ? '' : ` ${code}: ${message ?? ''}`;
+  return plain(
+    `Removal ${name} of member ${memberId}${node ? ` (${node})` : ''}, asked by ${requestedBy}, is ${phase}.${progress}`,
+  );
+}
+
+function tallyLine(status: QuorumStatus): string {
+  const { topology, reachable, quorate, voters, healthyVoters, failuresToSpare, leader } = status;
+  if (topology !== 'Stacked')
+    return `etcd is ${topology === 'External' ? 'external to this cluster' : 'not in use here'}, so its Nodes host no member.`;
+  if (!reachable) return 'etcd cannot be read.';
+  const rest = quorate ? `${count(failuresToSpare, 'failure')} to spare, leader ${leader ?? 'unknown'}` : 'no quorum';
+  return plain(`${healthyVoters} of ${count(voters, 'voter')} healthy, ${rest}.`);
+}
+
+function quorumLines(status: QuorumStatus, now: number, paint: Paint): string[] {
+  const { quorum, system, clusterId, source, state, findings, members } = status;
+  const facts = [
+    system,
+    clusterId && `cluster ID ${clusterId}`,
+    source === 'guard' ? "from the guard's report" : 'probed directly',
+  ];
+  return paragraphs(
+    [
+      `${paint('bold', plain(quorum))}: ${paint(findings.length === 0 ? 'green' : 'red', plain(state))} (${plain(facts.filter(Boolean).join(', '))})`,
+      tallyLine(status),
+    ],
+    members.length > 0 ? memberTable(members, quorum === CONTROL_PLANE_QUORUM ? 'NODE' : 'POD', now, paint) : [],
+    status.removals.map(removalLine),
+    ...findings.map((finding) => findingLines(finding, paint)),
+    status.notes.map(stepLine),
+  );
+}
+
+export function statusLines(status: Status, paint: Paint): string[] {
+  const now = Date.parse(status.observedAt);
+  const { cluster, guard } = status;
+  return paragraphs(
+    cluster
+      ? [`Cluster: ${cluster.context} (${cluster.server})`, `Guard:   ${describeGuard(guard, now)}`].map(plain)
+      : [],
+    ...[status, ...status.statefulSets].map((each) => quorumLines(each, now, paint)),
+  );
+}

@@ -1,0 +1,95 @@
+import { spawn } from 'node:child_process';
+import { z } from 'zod';
+import type { ClusterEntry, ExecEntry } from './kubeconfig-file.js';
+
+/** The process that a plugin runs in. */
+export interface Surroundings {
+  env: Record<string, string | undefined>;
+  stdin?: { isTTY?: boolean };
+}
+
+/** A login in a browser takes a person's time. With nobody there, a plugin that is this slow has hung. */
+const INTERACTIVE_TIMEOUT_MS = 300_000;
+const UNATTENDED_TIMEOUT_MS = 30_000;
+const EXPIRY_MARGIN_MS = 60_000;
+
+const credentialSchema = z.object({
+  status: z
+    .object({
+      token: z.string().nullish(),
+      clientCertificateData: z.string().nullish(),
+      clientKeyData: z.string().nullish(),
+      expirationTimestamp: z.string().nullish(),
+    })
+    .refine(({ token, clientCertificateData }) => Boolean(token) || Boolean(clientCertificateData)),
+});
+
+export type ExecCredential = z.output<typeof credentialSchema>['status'];
+
+/** A kubeconfig's credential plugin. client-node's own runner has no deadline, no terminal and no KUBERNETES_EXEC_INFO. */
+export class ExecPlugin {
+  private cached?: ExecCredential;
+
+  constructor(
+    private readonly exec: ExecEntry,
+    private readonly cluster: ClusterEntry,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  async credential(): Promise<ExecCredential> {
+    if (this.cached && Date.parse(this.cached.expirationTimestamp ?? '') > Date.now() + EXPIRY_MARGIN_MS)
+      return this.cached;
+    const output = await this.run();
+    try {
+      return (this.cached = credentialSchema.parse(JSON.parse(output)).status);
+    } catch {
+      throw new Error(
+        `the credential plugin ${this.exec.command} printed no ExecCredential with a token or a certificate`,
+      );
+    }
+  }
+
+  private run(): Promise<string> {
+    const { apiVersion, command, args, installHint, provideClusterInfo, interactiveMode } = this.exec;
+    const interactive = interactiveMode !== 'Never' && (this.surroundings.stdin?.isTTY ?? false);
+    const fault = (what: string): Error => new Error(`the credential plugin ${command} ${what}`);
+    if (interactiveMode === 'Always' && !interactive) return Promise.reject(fault('needs a terminal'));
+    const info = {
+      apiVersion,
+      kind: 'ExecCredential',
+      spec: { interactive, cluster: provideClusterInfo ? this.cluster : undefined },
+    };
+    const env = {
+      ...this.surroundings.env,
+      ...Object.fromEntries(this.exec.env.map(({ name, value }) => [name, value])),
+      KUBERNETES_EXEC_INFO: JSON.stringify(info),
+    };
+    const timeoutMs = interactive ? INTERACTIVE_TIMEOUT_MS : UNATTENDED_TIMEOUT_MS;
+    return new Promise((resolve, reject) => {
+      const child = spawn(command, args, {
+        env,
+        stdio: interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
+      });
+      const output = { stdout: '', stderr: '' };
+      child.stdout?.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
+      child.stderr?.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));
+      const timer = setTimeout(() => {
+        child.kill('SIGKILL');
+        reject(fault(`gave no answer within ${timeoutMs / 1000}s ${output.stderr.slice(-500)}`));
+      }, timeoutMs);
+      child.on('error', (error: NodeJS.ErrnoException) => {
+        clearTimeout(timer);
+        reject(
+          fault(
+            error.code === 'ENOENT' ? `is not installed. ${installHint ?? ''}` : `cannot be started: ${error.message}`,
+          ),
+        );
+      });
+      child.on('close', (code) => {
+        clearTimeout(timer);
+        if (code === 0) resolve(output.stdout);
+        else reject(fault(`failed with status ${code ?? 'unknown'}: ${output.stderr.slice(-500)}`));
+      });
+    });
+  }
+}
