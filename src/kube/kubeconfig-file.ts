@@ -107,7 +107,7 @@ function readYaml(path: string): unknown {
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) throw new Error(`it is not valid YAML (${error.code} at line ${error.linePos?.[0].line ?? 1})`);
   const values = documents
-    .map((document): unknown => document.toJS())
+    .map((document) => document.toJS() as unknown)
     .filter((value) => value !== null && value !== '');
   if (values.length > 1)
     throw new Error('it holds more than one YAML document; list several files in KUBECONFIG instead');
