@@ -1,4 +1,4 @@
-import { type Command, type Option } from 'commander';
+import { Argument, type Command, type Option } from 'commander';
 import type { CommonFlags, Context, ExitCode } from './context.js';
 import { durationOption, flagsOf, outputOption, setting, withChangeOptions, withConnectionOptions } from './options.js';
 
@@ -34,6 +34,79 @@ function defineReports(define: Define): void {
         .option('-w, --watch', 'keep reporting until interrupted')
         .option('--quorum <name>', 'show only this etcd: control-plane, or NAMESPACE.NAME of a StatefulSet'),
     load: async () => (await import('./commands/status.js')).status,
+  });
+  define({
+    usage: 'check',
+    summary: 'say whether it is safe to delete a Node, or to stop its machine',
+    examples: ['check delete cp2', 'check stop cp2 --wait 10m && ssh cp2 sudo reboot', 'check stop cp2 -o json'],
+    options: (command) =>
+      command
+        .addArgument(new Argument('<operation>', 'what you mean to do').choices(['delete', 'stop']))
+        .argument('<node>', "the Node's name")
+        .addOption(durationOption('--wait <duration>', 'wait this long for it to become safe'))
+        .addOption(outputOption()),
+    load: async () => (await import('./commands/check.js')).check,
+  });
+  define({
+    usage: 'explain <node>',
+    summary: "say why a Node's delete is refused or stuck, and what to type",
+    examples: ['explain cp2'],
+    options: (command) => command.addOption(outputOption()),
+    load: async () => (await import('./commands/explain.js')).explain,
+  });
+  define({
+    usage: 'doctor',
+    summary: 'check that the guard is installed, is being called, and can reach etcd',
+    examples: ['doctor', 'doctor -o json'],
+    options: (command) => command.addOption(outputOption()),
+    load: async () => (await import('./commands/doctor.js')).doctor,
+  });
+}
+
+function defineChanges(define: Define): void {
+  define({
+    usage: 'retire <node>',
+    summary: 'drain a Node, move leadership, remove its member and delete it; safe to run again',
+    examples: ['retire cp3 --dry-run', 'retire cp3', 'retire cp3 --yes --timeout 30m --drain-flag=--force'],
+    options: (command) =>
+      withChangeOptions(command)
+        .addOption(durationOption('--timeout <duration>', 'how long to wait for each step', '10m'))
+        .option(
+          '--drain-flag <flag>',
+          'pass a flag to kubectl drain; may be repeated',
+          (flag, earlier: string[] | undefined) => [...(earlier ?? []), flag],
+        ),
+    load: async () => (await import('./commands/retire.js')).retire,
+  });
+  define({
+    usage: 'remove-member <member>',
+    summary: 'remove an etcd member, by hex ID or unique name',
+    examples: [
+      'remove-member 8e9e05c52164694d',
+      'remove-member cp3 --healthy --dry-run',
+      'remove-member etcd-3 --quorum shop.etcd',
+    ],
+    options: (command) =>
+      withChangeOptions(command)
+        .option('--healthy', 'remove it even if it may be running')
+        .option('--quorum <name>', "NAMESPACE.NAME of a StatefulSet (default: the control plane's etcd)")
+        .addOption(durationOption('--timeout <duration>', 'how long to wait before withdrawing the request', '2m')),
+    load: async () => (await import('./commands/remove-member.js')).removeMember,
+  });
+  define({
+    usage: 'repair [node]',
+    summary: "restore the role labels and taints that members' Nodes lack",
+    examples: ['repair --dry-run', 'repair cp1'],
+    options: withChangeOptions,
+    load: async () => (await import('./commands/repair.js')).repair,
+  });
+  define({
+    usage: 'unstick <node>',
+    summary: "free a dead machine's Terminating Pods and volumes, with the out-of-service taint",
+    examples: ['unstick n1', 'unstick n1 --yes --wait 1m'],
+    options: (command) =>
+      withChangeOptions(command).addOption(durationOption('--wait <duration>', 'wait this long for the Pods to go')),
+    load: async () => (await import('./commands/unstick.js')).unstick,
   });
 }
 
@@ -87,5 +160,6 @@ export function defineCommands(program: Command, context: Context, done: (code: 
       });
   };
   defineReports(define);
+  defineChanges(define);
   defineService(define);
 }

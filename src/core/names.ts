@@ -8,6 +8,8 @@ export const OVERRIDE_ANNOTATION = `${GROUP}/override`;
 export const OVERRIDE_SEEN_ANNOTATION = `${GROUP}/override-seen`;
 export const MEMBER_ID_ANNOTATION = `${GROUP}/member-id`;
 export const STATE_ANNOTATION = `${GROUP}/state`;
+/** On the Node of a dry-run registration. The webhook says its value back, which proves that it was called. */
+export const DOCTOR_ANNOTATION = `${GROUP}/doctor`;
 export const MEMBER_LABEL = `${GROUP}/member`;
 export const FINALIZER = `${GROUP}/member-removal`;
 

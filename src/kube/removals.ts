@@ -77,6 +77,12 @@ export class KubeRemovalStore implements RemovalStore {
     await unlessConflict(this.api.request('DELETE', `${REMOVALS}/${name}`));
   }
 
+  /** Deletes it only at this version, so that a removal which has just begun is not lost. False if it has changed. */
+  async withdraw({ name, resourceVersion }: RemovalRecord): Promise<boolean> {
+    const body = { preconditions: { resourceVersion } };
+    return (await unlessConflict(this.api.request('DELETE', `${REMOVALS}/${name}`, { body }))) !== undefined;
+  }
+
   private parse(object: unknown): RemovalRecord | undefined {
     return object === undefined ? undefined : parseObject(removalSchema, object, 'an EtcdMemberRemoval');
   }

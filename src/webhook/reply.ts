@@ -1,4 +1,5 @@
 import type { Mode } from '../core/model.js';
+import { DOCTOR_ANNOTATION } from '../core/names.js';
 import { overrideOf } from '../core/nodes.js';
 import { tally } from '../core/sums.js';
 import type { Verdict } from '../core/verdict.js';
@@ -41,6 +42,12 @@ function warningsFor(verdict: Verdict, mode: Mode): string[] {
     : lines;
 }
 
+/** `etcd-guard doctor` asks for this, because an allowed request looks the same as a webhook that failed open. */
+function proofOfCall({ subject, dryRun }: Review): string[] {
+  const word = dryRun && subject.action === 'register-node' ? subject.node.annotations[DOCTOR_ANNOTATION] : undefined;
+  return word === undefined ? [] : [`Called: ${plain(word).slice(0, 64)}`];
+}
+
 /** The one place that makes an AdmissionReview. A drain retries only on 429, so that is how an eviction is refused. */
 export function replyTo(review: Review, verdicts: [Verdict, ...Verdict[]], mode: Mode): Reply {
   const verdict = verdicts.reduce((gravest, other) =>
@@ -52,7 +59,7 @@ export function replyTo(review: Review, verdicts: [Verdict, ...Verdict[]], mode:
   const outcome =
     decision === 'denied'
       ? { allowed: false, status: { status: 'Failure', code, reason, message: describeVerdict(verdict) } }
-      : { allowed: true, warnings: verdicts.flatMap((each) => warningsFor(each, mode)) };
+      : { allowed: true, warnings: [...verdicts.flatMap((each) => warningsFor(each, mode)), ...proofOfCall(review)] };
   const body = {
     apiVersion: review.apiVersion,
     kind: 'AdmissionReview',

@@ -105,11 +105,11 @@ export class Lookout<V extends View> {
   }
 }
 
-export function controlPlaneLookout(session: Session): Lookout<ControlPlaneView> {
+export function controlPlaneLookout(session: Session, { throughGuard = false } = {}): Lookout<ControlPlaneView> {
   const { cluster, settings, flags } = session;
   const { direct, why } = etcdAccess(settings, flags.hostRoot);
   return new Lookout(session, CONTROL_PLANE_QUORUM, {
-    direct: direct ? guardControlPlane(cluster, settings, flags.hostRoot) : undefined,
+    direct: direct && !throughGuard ? guardControlPlane(cluster, settings, flags.hostRoot) : undefined,
     advice: `${why}. Run this as root on a control-plane host, or give --endpoints, --cacert, --cert and --key`,
     replaying: (prober) => controlPlaneThrough(prober, cluster, settings),
   });

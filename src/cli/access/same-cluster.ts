@@ -5,14 +5,16 @@ import type { Connections } from '../../etcd/connections.js';
 import { readRevision } from '../../etcd/revision.js';
 import type { KubeApi } from '../../kube/api.js';
 import { currentVersion } from '../../kube/revision.js';
+import { EXIT, Refusal } from '../context.js';
 import { systemClock as clock } from '../wiring/runtime.js';
 import type { GuardState } from './guard-state.js';
 
 /** The kubeconfig and the etcd that was reached do not belong together. */
-export class ClusterMismatch extends Error {
-  constructor(api: KubeApi, evidence: string) {
+export class ClusterMismatch extends Refusal {
+  constructor(api: KubeApi, beforeChange: boolean, evidence: string) {
     super(
-      `ClusterMismatch: the kubeconfig's cluster (${api.contextName}, ${api.server.origin}) and the etcd that was reached look like different clusters: ${evidence}`,
+      `ClusterMismatch: the kubeconfig's cluster (${api.contextName}, ${api.server.origin}) and the etcd that was reached look like different clusters: ${evidence}.`,
+      beforeChange ? EXIT.refused : EXIT.unknown,
     );
   }
 }
@@ -34,9 +36,10 @@ export async function assertSameCluster(
 ): Promise<void> {
   const { etcd, seats, hosts } = view;
   if (!etcd.reachable) return;
+  const mismatch = (evidence: string): Error => new ClusterMismatch(api, options.beforeChange, evidence);
   const vouched = guard.state === 'running' ? guard.report.clusterId : undefined;
   if (vouched !== undefined && vouched !== etcd.clusterId)
-    throw new ClusterMismatch(api, `its guard reports etcd cluster ${vouched}, and this is ${etcd.clusterId}`);
+    throw mismatch(`its guard reports etcd cluster ${vouched}, and this is ${etcd.clusterId}`);
   const voters = seats.filter(isHealthyVoter).map(({ id }) => id);
   if (vouched !== undefined || voters.length === 0) return;
   const addressesAgree = seats.some((seat) => hosts.some((node) => sharesAddress(seat, node)));
@@ -47,14 +50,11 @@ export async function assertSameCluster(
     const after = await currentVersion(api);
     if (before === undefined || after === undefined) break;
     if (revision < before || revision > after)
-      throw new ClusterMismatch(api, `the API server is at revision ${String(after)}, and etcd at ${String(revision)}`);
+      throw mismatch(`the API server is at revision ${String(after)}, and etcd at ${String(revision)}`);
     // Two young clusters can be level by chance. They do not also move in step.
     first ??= revision;
     if (revision !== first || clock.now() >= deadline || options.signal.aborted) break;
   }
   if (options.beforeChange && seats.every(({ match }) => match.kind === 'none'))
-    throw new ClusterMismatch(
-      api,
-      'no member matches any Node; if they do belong together, etcd-guard status says how to map them',
-    );
+    throw mismatch('no member matches any Node; if they do belong together, etcd-guard status says how to map them');
 }

@@ -1,0 +1,58 @@
+import { describeDrift } from '../../core/findings/nodes.js';
+import type { NodeFacts } from '../../core/model.js';
+import { type RoleDrift, roleDrifts } from '../../core/role-drift.js';
+import { seatOn, seatsOn } from '../../core/seats.js';
+import { refuse } from '../../core/verdict.js';
+import { readNode } from '../../kube/nodes.js';
+import { controlPlaneLookout } from '../access/lookout.js';
+import { requireNode } from '../access/node-names.js';
+import type { ChangeFlags } from '../confirm.js';
+import { type CommonFlags, type Context, EXIT, type ExitCode } from '../context.js';
+import { say } from '../output/printer.js';
+import { refusalOf } from '../output/verdict-text.js';
+import { agreeOn, openForChange } from '../plan.js';
+import type { Cluster } from '../wiring/cluster.js';
+
+const MOST_ATTEMPTS = 5;
+
+/** Adds just what the plan showed. A kubelet's status update is enough to conflict, so it reads the Node each time. */
+async function restore({ api, nodes }: Cluster, { node: planned, labels, taints }: RoleDrift): Promise<void> {
+  const lacks = (node: NodeFacts) => (taint: RoleDrift['taints'][number]) =>
+    !node.taints.some(({ key, effect }) => key === taint.key && effect === taint.effect);
+  for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt += 1) {
+    const node = await readNode(api, planned.name);
+    if (node?.uid !== planned.uid) throw new Error(`Node ${planned.name} was deleted meanwhile`);
+    if (await nodes.extend(node, labels, taints.filter(lacks(node)))) return;
+  }
+  throw new Error(`Node ${planned.name} keeps changing; run this again`);
+}
+
+export async function repair(flags: CommonFlags & ChangeFlags, context: Context, [typed]: string[]): Promise<ExitCode> {
+  const session = await openForChange(flags, context);
+  const subject = typed === undefined ? undefined : await requireNode(session.cluster, typed);
+  const { view } = await controlPlaneLookout(session).look({ subject, beforeChange: true });
+  if (view.topology === 'Stacked' && !view.etcd.reachable)
+    throw new Error(`EtcdUnreachable: etcd cannot be read: ${view.etcd.cause}`);
+  const hostsMember = subject && seatOn(view.seats, subject) !== undefined;
+  if (subject && !hostsMember && seatsOn(view.seats, subject).length > 0)
+    throw refusalOf(refuse('MemberAmbiguous', { operation: 'update-node', view, host: subject }), flags);
+  const drifts = roleDrifts(view).filter(({ node }) => !subject || node.name === subject.name);
+  if (drifts.length === 0) {
+    const why = !subject
+      ? "no member's Node lacks a role label or taint"
+      : hostsMember
+        ? `${subject.name} lacks no role label or taint`
+        : `${subject.name} hosts no etcd member`;
+    say(context, `Nothing to repair: ${why}.`);
+    return EXIT.ok;
+  }
+  const steps = drifts.map(
+    (drift) => `Give Node ${drift.node.name} ${describeDrift(drift)}, as on ${view.profile.title}.`,
+  );
+  if (!(await agreeOn({ steps }, flags, context))) return EXIT.ok;
+  for (const drift of drifts) {
+    await restore(session.cluster, drift);
+    say(context, `RoleRepaired: Node ${drift.node.name} has its role again.`);
+  }
+  return EXIT.ok;
+}

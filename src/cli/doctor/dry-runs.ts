@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto';
+import type { NodeFacts } from '../../core/model.js';
+import { DOCTOR_ANNOTATION } from '../../core/names.js';
+import { ApiError } from '../../kube/api-error.js';
+import type { KubeApi } from '../../kube/api.js';
+import { nodePath } from '../../kube/nodes.js';
+import { systemClock as clock } from '../wiring/runtime.js';
+
+/** What became of a server-side dry run. */
+export interface DryRun {
+  /** `answered`: the guard's own words came back. `passed`: it went through with none. `forbidden`: we may not send it. */
+  outcome: 'answered' | 'passed' | 'call-failed' | 'forbidden';
+  message: string;
+  tookMs: number;
+}
+
+const OUR_WEBHOOK = String.raw`webhook "[\w.-]*etcdguard\.dev"`;
+
+async function send(open: () => ReturnType<KubeApi['open']>, isOurs: (warning: string) => boolean): Promise<DryRun> {
+  const started = clock.now();
+  const ended = (outcome: DryRun['outcome'], message = ''): DryRun => ({
+    outcome,
+    message,
+    tookMs: clock.now() - started,
+  });
+  try {
+    const response = await open();
+    response.resume();
+    return ended(isOurs(response.headers.warning ?? '') ? 'answered' : 'passed');
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.status === 0) throw error;
+    if (new RegExp(`${OUR_WEBHOOK} denied`).test(error.message)) return ended('answered');
+    return ended(
+      new RegExp(`failed calling ${OUR_WEBHOOK}`).test(error.message) ? 'call-failed' : 'forbidden',
+      error.message,
+    );
+  }
+}
+
+/** Registers a Node that carries a random word, which the guard says back. It works in any mode, on any cluster. */
+export function dryRunRegistration(api: KubeApi, timeoutMs: number): Promise<DryRun> {
+  const word = randomBytes(8).toString('hex');
+  const body = { metadata: { name: `etcd-guard-doctor-${word}`, annotations: { [DOCTOR_ANNOTATION]: word } } };
+  return send(
+    () => api.open('POST', '/api/v1/nodes', { body, query: { dryRun: 'All' }, timeoutMs }),
+    (warning) => warning.includes(`Called: ${word}`),
+  );
+}
+
+/** This is the request that matters. It fails closed, so only here does the API server say why a call failed. */
+export function dryRunDelete(api: KubeApi, node: NodeFacts, timeoutMs: number): Promise<DryRun> {
+  // With a body the API server would ignore the query, and really delete.
+  return send(
+    () => api.open('DELETE', nodePath(node.name), { query: { dryRun: 'All' }, timeoutMs }),
+    (warning) => /"[A-Z]\w+: /.test(warning),
+  );
+}

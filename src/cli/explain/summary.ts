@@ -1,0 +1,105 @@
+import { type DeletionHolds, describeHolds, stepsToFree } from '../../core/findings/deletion-holds.js';
+import type { Finding } from '../../core/findings/finding.js';
+import type { ControlPlaneView, NodeFacts } from '../../core/model.js';
+import { FINALIZER, OUT_OF_SERVICE_TAINT } from '../../core/names.js';
+import { isTerminating } from '../../core/nodes.js';
+import { type MemberReport, reportOf } from '../../core/report.js';
+import { decideNodeDelete, decideStop, type DeletePolicy } from '../../core/rules/node-removal.js';
+import { seatsOn } from '../../core/seats.js';
+import { sh, type Step } from '../../core/wording/text.js';
+import type { Sight } from '../access/lookout.js';
+import type { CommonFlags } from '../context.js';
+import { aimed, aimedFinding } from '../output/printer.js';
+import { summariseVerdict, type VerdictSummary } from '../output/verdict-text.js';
+import { type GuardSummary, type RemovalSummary, summariseGuard, summariseRemovals } from '../status/summary.js';
+
+export interface Explanation {
+  node: string;
+  ready: boolean;
+  cordoned: boolean;
+  terminatingSince?: string;
+  source: Sight['source'];
+  guard: GuardSummary;
+  observedAt: string;
+  /** The members that are, or may be, on it. Absent when etcd cannot be read. */
+  memberIds?: string[];
+  members: MemberReport[];
+  /** For a Node that is not terminating. */
+  delete?: VerdictSummary;
+  stop?: VerdictSummary;
+  /** For one that is. */
+  holds: string[];
+  nextSteps: Step[];
+  removals: RemovalSummary[];
+  findings: Finding[];
+}
+
+export interface Evidence {
+  sight: Sight<ControlPlaneView>;
+  node: NodeFacts;
+  holds?: DeletionHolds;
+  findings: Finding[];
+}
+
+/** It names our finalizer, so that no other controller's goes with it. */
+function dropFinalizerCommand(node: NodeFacts): string {
+  const patch = JSON.stringify({ metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] } });
+  return sh`kubectl patch node ${node.name} --patch ${patch}`;
+}
+
+function stepsOut({ sight: { view, guard, records }, node, holds }: Evidence): Step[] {
+  const ours = node.finalizers.includes(FINALIZER);
+  const steps: Step[] = [];
+  if (ours && guard.state !== 'running')
+    steps.push(
+      {
+        text: 'The guard is not running, so nothing will drop its finalizer. Find out why',
+        command: 'etcd-guard doctor',
+      },
+      { text: 'Or let the Node go, and keep its member in etcd', command: dropFinalizerCommand(node) },
+    );
+  else if (
+    ours &&
+    summariseRemovals(records).some((removal) => removal.node === node.name && removal.phase !== 'Pending')
+  )
+    steps.push({ text: 'The removal goes on by itself once the findings below are fixed' });
+  else if (ours) steps.push({ text: 'The guard drops its finalizer as soon as the member is gone' });
+  const stranded = holds !== undefined && holds.terminatingPods.length + holds.volumeAttachments.length > 0;
+  if (stranded && node.taints.some(({ key }) => key === OUT_OF_SERVICE_TAINT))
+    return [
+      ...steps,
+      { text: 'It is marked out of service; if its Pods stay, check kube-controller-manager and their own finalizers' },
+    ];
+  return stranded || node.finalizers.some((name) => name !== FINALIZER)
+    ? [...steps, ...stepsToFree(view, node, holds)]
+    : steps;
+}
+
+export function summariseExplanation(evidence: Evidence, policy: DeletePolicy, flags: CommonFlags): Explanation {
+  const { sight, node, holds, findings } = evidence;
+  const { view } = sight;
+  const terminating = isTerminating(node);
+  const memberIds = seatsOn(view.seats, node).map(({ id }) => id);
+  // What holds this Node is spelt out above its findings, and other Nodes' labels have no bearing on it.
+  const bears = ({ code, subject }: Finding): boolean =>
+    code !== 'NodeDeletionStuck' && (code !== 'RoleDrift' || subject === node.name);
+  return {
+    node: node.name,
+    ready: node.ready,
+    cordoned: node.cordoned,
+    terminatingSince: node.deletedAt === undefined ? undefined : new Date(node.deletedAt).toISOString(),
+    source: sight.source,
+    guard: summariseGuard(sight.guard),
+    observedAt: new Date(view.now).toISOString(),
+    memberIds: view.etcd.reachable || view.topology !== 'Stacked' ? memberIds : undefined,
+    members: reportOf(view, []).members,
+    delete: terminating ? undefined : summariseVerdict(decideNodeDelete(view, node, '', policy), flags),
+    stop: terminating ? undefined : summariseVerdict(decideStop(view, node), flags),
+    holds: terminating ? describeHolds(view, node, holds) : [],
+    nextSteps: terminating ? stepsOut(evidence).map((step) => aimed(step, flags)) : [],
+    removals: summariseRemovals(sight.records).filter(
+      (removal) => removal.node === node.name || memberIds.includes(removal.memberId),
+    ),
+    findings: sight.source === 'none' ? [] : findings.filter(bears).map((finding) => aimedFinding(finding, flags)),
+  };
+}

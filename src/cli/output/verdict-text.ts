@@ -1,0 +1,55 @@
+import { type MemberReport, reportOf } from '../../core/report.js';
+import type { Sum } from '../../core/sums.js';
+import type { ReasonCode, Verdict } from '../../core/verdict.js';
+import { memberRows } from '../../core/wording/members.js';
+import { nextSteps } from '../../core/wording/next-steps.js';
+import { type Step, stepLine } from '../../core/wording/text.js';
+import { headlineOf } from '../../core/wording/verdicts.js';
+import { type CommonFlags, EXIT, type ExitCode, Refusal } from '../context.js';
+import { aimed } from './printer.js';
+
+export interface VerdictSummary {
+  safe: boolean;
+  code: ReasonCode;
+  message: string;
+  memberId?: string;
+  sum?: Sum;
+  nextSteps: Step[];
+}
+
+export function summariseVerdict(verdict: Verdict, flags: CommonFlags): VerdictSummary {
+  return {
+    safe: verdict.outcome !== 'refuse',
+    code: verdict.code,
+    message: headlineOf(verdict),
+    memberId: verdict.target?.id,
+    sum: verdict.sum,
+    nextSteps: nextSteps(verdict).map((step) => aimed(step, flags)),
+  };
+}
+
+export function membersIn({ view }: Verdict): MemberReport[] {
+  return view ? reportOf(view, []).members : [];
+}
+
+/** Not knowing is not the same as no. */
+export function exitCodeFor({ outcome, code }: Verdict): ExitCode {
+  if (outcome !== 'refuse') return EXIT.ok;
+  return code === 'EtcdUnreachable' ? EXIT.unknown : EXIT.refused;
+}
+
+/** As the webhook words it, with its commands aimed at this cluster. */
+export function verdictLines(verdict: Verdict, flags: CommonFlags, steps = nextSteps(verdict)): string[] {
+  const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
+  return [`${verdict.code}: ${headlineOf(verdict)}`, ...rows, ...steps.map((step) => stepLine(aimed(step, flags)))];
+}
+
+/** The override is for the webhook alone, so our own refusals do not offer it. */
+export function refusalOf(verdict: Verdict, flags: CommonFlags): Refusal {
+  const steps = nextSteps({ ...verdict, operation: verdict.operation === 'cordon' ? 'stop' : 'remove-member' });
+  return new Refusal(verdictLines(verdict, flags, steps).join('\n'), exitCodeFor(verdict));
+}
+
+export function refusal(code: string, message: string, steps: Step[], flags: CommonFlags): Refusal {
+  return new Refusal([`${code}: ${message}`, ...steps.map((step) => stepLine(aimed(step, flags)))].join('\n'));
+}

@@ -1,0 +1,189 @@
+import { randomBytes } from 'node:crypto';
+import { Remover } from '../../companion/remover.js';
+import { formatDuration } from '../../core/duration.js';
+import type { RemovalRecord, RemovalSpec, Seat, View } from '../../core/model.js';
+import type { QuorumStore, RemovalStore } from '../../core/ports.js';
+import { isFinished } from '../../core/removal-step.js';
+import type { Log } from '../../core/runtime.js';
+import { hostOf } from '../../core/seats.js';
+import { sh } from '../../core/wording/text.js';
+import { EtcdMembership } from '../../etcd/membership.js';
+import { whoami } from '../../kube/whoami.js';
+import { readGuard } from '../access/guard-state.js';
+import type { Lookout, Sight } from '../access/lookout.js';
+import type { Session } from '../access/session.js';
+import { EXIT, Refusal } from '../context.js';
+import { say } from '../output/printer.js';
+import { refusal } from '../output/verdict-text.js';
+import { systemClock as clock } from '../wiring/runtime.js';
+import { MemoryQuorumStore, MemoryRemovalStore } from './memory-stores.js';
+import { patiently } from './patience.js';
+
+export interface RemovalRequest {
+  target: Seat;
+  allowHealthy: boolean;
+  reason: string;
+  timeoutMs: number;
+}
+
+const POLL_MS = 300;
+
+/** The answer is known before a plan is shown, so it is given then. */
+export function assertGuardRemoves({ guard }: Sight, { flags }: Session): void {
+  if (guard.state === 'running' && guard.heartbeat.mode === 'warn')
+    throw refusal(
+      'WarnMode',
+      'the guard is in warn mode, which removes nothing.',
+      [{ text: "Set the chart's value mode=enforce first" }],
+      flags,
+    );
+}
+
+/** Who will do the removal, for the plan. */
+export function describeRemover({ guard, source }: Sight): string[] {
+  if (guard.state === 'absent')
+    return ['No guard is installed, so nothing is reserved: make sure that nobody else is taking a member out now.'];
+  return guard.state === 'stopped' && source === 'etcd'
+    ? ['The guard is not running, so this command reserves and removes the member itself.']
+    : [];
+}
+
+/** One request for a removal, followed to its end. A running guard carries it out; else the same code runs here. */
+export class Removal {
+  private readonly quorums: QuorumStore;
+  private readonly records: RemovalStore & { withdraw(record: RemovalRecord): Promise<boolean> };
+  private told = '';
+
+  constructor(
+    private readonly session: Session,
+    private readonly lookout: Pick<Lookout<View>, 'direct' | 'quorum'>,
+    private readonly sight: Sight,
+    private readonly request: RemovalRequest,
+  ) {
+    const alone = sight.guard.state === 'absent';
+    this.quorums = alone ? new MemoryQuorumStore() : session.cluster.quorums;
+    this.records = alone ? new MemoryRemovalStore(clock) : session.cluster.removals;
+  }
+
+  /** Returns once the member has left etcd. */
+  async run(): Promise<void> {
+    const { context, flags } = this.session;
+    const name = await this.file();
+    const deadline = clock.now() + this.request.timeoutMs;
+    for (; ; await clock.sleep(POLL_MS, context.signal)) {
+      if (!context.signal.aborted) await patiently(this.session, () => this.advance());
+      const record = await patiently(this.session, () => this.read(name));
+      if (!record)
+        throw refusal(
+          'Withdrawn',
+          `someone deleted the EtcdMemberRemoval ${name}.`,
+          [{ text: 'See where things stand', command: 'etcd-guard status' }],
+          flags,
+        );
+      const { phase, code = phase, message = '' } = record.status;
+      if (phase === 'Cancelled') throw refusal(code, message, [], flags);
+      this.tell(record);
+      if (phase === 'Succeeded') return;
+      if (context.signal.aborted || clock.now() > deadline) await this.giveUp(record);
+    }
+  }
+
+  /** Takes up the request of an earlier run that was cut off, or else makes one. */
+  private async file(): Promise<string> {
+    const { target, allowHealthy, reason } = this.request;
+    const { view, records } = this.sight;
+    if (!view.etcd.reachable) throw new Error(`EtcdUnreachable: ${view.etcd.cause}`);
+    const host = hostOf(target);
+    const spec: RemovalSpec = {
+      quorum: view.quorum,
+      clusterId: view.etcd.clusterId,
+      memberId: target.id,
+      memberName: target.name,
+      nodeName: host?.kind === 'Node' ? host.name : undefined,
+      intent: 'Requested',
+      allowHealthy,
+      requestedBy: await whoami(this.session.cluster.api),
+      reason,
+    };
+    const same = ['clusterId', 'memberId', 'intent', 'allowHealthy', 'requestedBy'] as const;
+    const isRecent = ({ createdAt }: RemovalRecord): boolean =>
+      view.now - createdAt < this.session.settings.timing.intentLifetime / 2;
+    const earlier = records.find(
+      (record) => !isFinished(record) && isRecent(record) && same.every((key) => record.spec[key] === spec[key]),
+    );
+    const name = earlier?.name ?? `${target.id}-${randomBytes(4).toString('hex')}`;
+    if (this.session.context.signal.aborted) throw new Refusal('Interrupted: the member is kept.');
+    // A create that timed out may have committed. Its repeat then finds the name taken, which is as good.
+    if (!earlier) await patiently(this.session, () => this.records.create(name, spec));
+    if (this.sight.guard.state !== 'absent')
+      say(this.session.context, `${earlier ? 'Taking up' : 'Created'} EtcdMemberRemoval ${name}.`);
+    return name;
+  }
+
+  private async read(name: string): Promise<RemovalRecord | undefined> {
+    return (await this.records.list()).find((record) => record.name === name);
+  }
+
+  private async advance(): Promise<void> {
+    const { cluster, settings, context } = this.session;
+    const { direct, quorum } = this.lookout;
+    if (!direct) return;
+    const guard = this.sight.guard.state === 'absent' ? this.sight.guard : await readGuard(cluster, quorum);
+    if (guard.state === 'running' && guard.report.reachable) return;
+    const line: Log['info'] = ({ code }, message) =>
+      void (code.startsWith('Leader') && say(context, `${code}: ${message}.`));
+    await new Remover({
+      observer: direct.observer,
+      quorums: this.quorums,
+      removals: this.records,
+      membership: new EtcdMembership(direct.connections),
+      timing: settings.timing,
+      mode: 'enforce',
+      onlyMember: this.request.target.id,
+      clock,
+      log: { debug: line, info: line, warn: line, error: line },
+      onStatus: (record) => record.status.phase !== 'Cancelled' && this.tell(record),
+    }).run();
+  }
+
+  private tell({ status: { phase, code, message = '' } }: RemovalRecord): void {
+    const line = code === undefined ? '' : `${phase === 'Blocked' ? 'Waiting. ' : ''}${code}: ${message}`;
+    if (line !== this.told && line !== '') say(this.session.context, line);
+    this.told = line;
+  }
+
+  /** Leaves no request behind to fire later. Returns only if the record has just changed, and must be read again. */
+  private async giveUp(record: RemovalRecord): Promise<void> {
+    const { context, flags } = this.session;
+    const { phase, code, message = '' } = record.status;
+    const head = context.signal.aborted
+      ? 'Interrupted:'
+      : `TimedOut: not done after ${formatDuration(this.request.timeoutMs)};`;
+    const last = code === undefined ? ['Nothing has taken the request up.'] : [`${code}: ${message}`];
+    if (phase === 'Removing') {
+      const steps = [
+        {
+          text: 'Run this command again to follow it, or look later',
+          command:
+            this.sight.guard.state === 'absent'
+              ? 'etcd-guard status'
+              : sh`kubectl get etcdmemberremoval ${record.name}`,
+        },
+      ];
+      const { message: text } = refusal(
+        head.replace(/:.*/, ''),
+        `the removal has begun and cannot be withdrawn. ${last.join('')}`,
+        steps,
+        flags,
+      );
+      throw new Refusal(text, EXIT.unknown);
+    }
+    if (!(await this.records.withdraw(record))) return;
+    // With no guard running, its reservation is ours to release.
+    await this.advance();
+    throw new Refusal(
+      [`${head} the request is withdrawn, and the member is kept.`, ...last].join('\n'),
+      code === undefined && !context.signal.aborted ? EXIT.unknown : EXIT.refused,
+    );
+  }
+}

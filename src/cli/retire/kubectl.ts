@@ -1,0 +1,54 @@
+import { spawn } from 'node:child_process';
+import { delimiter } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { NodeFacts } from '../../core/model.js';
+import { kubeconfigPaths } from '../../kube/kubeconfig.js';
+import type { Session } from '../access/session.js';
+import { UsageError } from '../context.js';
+import { remark, say } from '../output/printer.js';
+
+/** kubectl on the same kubeconfig and context as this command. Resolves to whether it succeeded. */
+function kubectl({ flags, context, cluster }: Session, args: string[], quiet = false): Promise<boolean> {
+  const paths = kubeconfigPaths(flags, context);
+  // KUBECONFIG cannot hold a path with its separator in it, and --kubeconfig cannot hold a list.
+  const aim =
+    paths.length === 0
+      ? []
+      : [`--context=${cluster.api.contextName}`, ...(paths.length === 1 ? [`--kubeconfig=${paths.join('')}`] : [])];
+  const env = { ...context.env, KUBECONFIG: paths.join(delimiter) };
+  return new Promise((resolve, reject) => {
+    const child = spawn('kubectl', [...args, ...aim], {
+      env,
+      signal: context.signal,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    createInterface({ input: child.stdout }).on('line', (line) => quiet || say(context, `  ${line}`));
+    createInterface({ input: child.stderr }).on('line', (line) => remark(context, `  ${line}`));
+    child.on('close', (code) => resolve(code === 0));
+    child.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code === 'ENOENT')
+        reject(new UsageError('retire drains with kubectl, which is not on PATH; nothing was changed'));
+      else if (error.name !== 'AbortError') reject(new Error('cannot run kubectl', { cause: error }));
+    });
+  });
+}
+
+export async function assertKubectl(session: Session): Promise<void> {
+  if (!(await kubectl(session, ['version', '--client'], true)))
+    throw new Error('kubectl does not run; nothing was changed');
+}
+
+export function drainArguments(node: NodeFacts, timeoutMs: number, more: string[]): string[] {
+  return [
+    ...['drain', node.name, '--ignore-daemonsets', '--delete-emptydir-data'],
+    // To kubectl, a timeout of 0 is none.
+    `--timeout=${Math.max(1, Math.ceil(timeoutMs / 1000))}s`,
+    // A dead kubelet never confirms that a Pod has stopped.
+    ...(node.ready ? [] : ['--skip-wait-for-delete-timeout=1']),
+    ...more,
+  ];
+}
+
+export function drain(session: Session, args: string[]): Promise<boolean> {
+  return kubectl(session, args);
+}

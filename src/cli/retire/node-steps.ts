@@ -1,0 +1,84 @@
+import { formatDuration } from '../../core/duration.js';
+import type { NodeFacts } from '../../core/model.js';
+import { CONTROL_PLANE_QUORUM, FINALIZER, OVERRIDE_ANNOTATION } from '../../core/names.js';
+import { isTerminating, overrideOf } from '../../core/nodes.js';
+import { sh } from '../../core/wording/text.js';
+import { ApiError, unlessConflict } from '../../kube/api-error.js';
+import { nodePath, readNode } from '../../kube/nodes.js';
+import { readGuard } from '../access/guard-state.js';
+import type { Session } from '../access/session.js';
+import { Refusal } from '../context.js';
+import { say } from '../output/printer.js';
+import { refusal } from '../output/verdict-text.js';
+import { patiently } from '../removal/patience.js';
+import { systemClock as clock } from '../wiring/runtime.js';
+
+/** By this value a later run knows the override for its own. */
+const FOR_THE_CORDON = 'etcd-guard retire: the cordon before an orderly removal';
+const FOR_THE_DELETE = 'etcd-guard retire: no member is left on it, and the guard is not running';
+const POLL_MS = 300;
+/** Longer than the webhook's own timeout, so that its verdict or its failure is what comes back. */
+const ADMITTED_WITHIN_MS = 15_000;
+
+function setOverride({ cluster }: Session, node: NodeFacts, reason: string | null, spec?: object): Promise<unknown> {
+  const metadata = { uid: node.uid, annotations: { [OVERRIDE_ANNOTATION]: reason } };
+  return cluster.api.patch(nodePath(node.name), { metadata, spec }, { timeoutMs: ADMITTED_WITHIN_MS });
+}
+
+/** The override lasts for this one request. An operator's own is left as it is. */
+export async function cordonIfNeeded(session: Session, node: NodeFacts, overridesCordon: boolean): Promise<void> {
+  const overriding = overridesCordon && overrideOf(node) === undefined;
+  if (overriding) await setOverride(session, node, FOR_THE_CORDON, { unschedulable: true });
+  if (overriding || overrideOf(node) === FOR_THE_CORDON) await setOverride(session, node, null);
+}
+
+async function requestDelete({ cluster }: Session, { name, uid }: NodeFacts): Promise<void> {
+  try {
+    await unlessConflict(
+      cluster.api.request('DELETE', nodePath(name), {
+        body: { preconditions: { uid } },
+        timeoutMs: ADMITTED_WITHIN_MS,
+      }),
+    );
+  } catch (error) {
+    if (error instanceof ApiError && error.message.includes('denied the request'))
+      throw new Refusal(`NodeRemains: ${name} hosts no member now, but its delete was refused.\n${error.message}`);
+    throw error;
+  }
+}
+
+/**
+ * Deletes a Node that hosts no member, and waits until it is gone. `provenMemberless`: this process has seen that in
+ * etcd itself, so it may stand in for a guard that is not there to admit the delete and drop its finalizer.
+ */
+export async function deleteNode(
+  session: Session,
+  planned: NodeFacts,
+  provenMemberless: boolean,
+  timeoutMs: number,
+): Promise<void> {
+  const { cluster, context, flags } = session;
+  const step = async (): Promise<NodeFacts | undefined> => {
+    const node = await readNode(cluster.api, planned.name);
+    if (node?.uid !== planned.uid) return undefined;
+    const guard = provenMemberless ? (await readGuard(cluster, CONTROL_PLANE_QUORUM)).state : 'running';
+    if (guard === 'stopped' && !isTerminating(node) && overrideOf(node) === undefined)
+      await setOverride(session, node, FOR_THE_DELETE);
+    if (!isTerminating(node)) await requestDelete(session, node);
+    if (guard !== 'running' && node.finalizers.includes(FINALIZER))
+      await cluster.nodes.mark(node, { labels: {}, annotations: {}, finalizer: 'drop' });
+    return node;
+  };
+  for (const deadline = clock.now() + timeoutMs; ; await clock.sleep(POLL_MS, context.signal)) {
+    const node = await patiently(session, step);
+    if (!node) return say(context, `Node ${planned.name} is deleted.`);
+    if (!context.signal.aborted && (clock.now() < deadline || !isTerminating(node))) continue;
+    const message = `${node.name} hosts no member now, and is still there${context.signal.aborted ? '' : ` after ${formatDuration(timeoutMs)}`}.`;
+    throw refusal(
+      'NodeRemains',
+      message,
+      [{ text: 'See what holds it', command: sh`etcd-guard explain ${node.name}` }],
+      flags,
+    );
+  }
+}
