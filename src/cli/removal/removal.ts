@@ -6,14 +6,14 @@ import type { QuorumStore, RemovalStore } from '../../core/ports.js';
 import { isFinished } from '../../core/removal-step.js';
 import type { Log } from '../../core/runtime.js';
 import { hostOf } from '../../core/seats.js';
-import { sh } from '../../core/wording/text.js';
+import { stepLine } from '../../core/wording/text.js';
 import { EtcdMembership } from '../../etcd/membership.js';
 import { whoami } from '../../kube/whoami.js';
 import { readGuard } from '../access/guard-state.js';
 import type { Lookout, Sight } from '../access/lookout.js';
 import type { Session } from '../access/session.js';
 import { EXIT, Refusal } from '../context.js';
-import { say } from '../output/printer.js';
+import { aimed, say } from '../output/printer.js';
 import { refusal } from '../output/verdict-text.js';
 import { systemClock as clock } from '../wiring/runtime.js';
 import { MemoryQuorumStore, MemoryRemovalStore } from './memory-stores.js';
@@ -67,8 +67,16 @@ export class Removal {
 
   /** Returns once the member has left etcd. */
   async run(): Promise<void> {
-    const { context, flags } = this.session;
     const name = await this.file();
+    await this.follow(name).catch((cause: unknown) => {
+      throw cause instanceof Refusal
+        ? cause
+        : new Error('lost sight of the removal, which may still go ahead; run this again to follow it', { cause });
+    });
+  }
+
+  private async follow(name: string): Promise<void> {
+    const { context, flags } = this.session;
     const deadline = clock.now() + this.request.timeoutMs;
     for (; ; await clock.sleep(POLL_MS, context.signal)) {
       if (!context.signal.aborted) await patiently(this.session, () => this.advance());
@@ -130,8 +138,9 @@ export class Removal {
     if (!direct) return;
     const guard = this.sight.guard.state === 'absent' ? this.sight.guard : await readGuard(cluster, quorum);
     if (guard.state === 'running' && guard.report.reachable) return;
-    const line: Log['info'] = ({ code }, message) =>
-      void (code.startsWith('Leader') && say(context, `${code}: ${message}.`));
+    const line: Log['info'] = ({ code }, message) => {
+      if (code.startsWith('Leader')) say(context, `${code}: ${message}.`);
+    };
     await new Remover({
       observer: direct.observer,
       quorums: this.quorums,
@@ -156,34 +165,23 @@ export class Removal {
   private async giveUp(record: RemovalRecord): Promise<void> {
     const { context, flags } = this.session;
     const { phase, code, message = '' } = record.status;
-    const head = context.signal.aborted
-      ? 'Interrupted:'
-      : `TimedOut: not done after ${formatDuration(this.request.timeoutMs)};`;
-    const last = code === undefined ? ['Nothing has taken the request up.'] : [`${code}: ${message}`];
+    const interrupted = context.signal.aborted;
+    const head = interrupted ? 'Interrupted:' : `TimedOut: not done after ${formatDuration(this.request.timeoutMs)};`;
+    const last = code === undefined ? 'Nothing had taken the request up.' : `${code}: ${message}`;
     if (phase === 'Removing') {
-      const steps = [
-        {
-          text: 'Run this command again to follow it, or look later',
-          command:
-            this.sight.guard.state === 'absent'
-              ? 'etcd-guard status'
-              : sh`kubectl get etcdmemberremoval ${record.name}`,
-        },
-      ];
-      const { message: text } = refusal(
-        head.replace(/:.*/, ''),
-        `the removal has begun and cannot be withdrawn. ${last.join('')}`,
-        steps,
+      const step = aimed(
+        { text: 'Run this command again to follow it, or look later', command: 'etcd-guard status' },
         flags,
       );
-      throw new Refusal(text, EXIT.unknown);
+      throw new Refusal(
+        [`${head} the removal has begun, and cannot be withdrawn.`, last, stepLine(step)].join('\n'),
+        EXIT.unknown,
+      );
     }
     if (!(await this.records.withdraw(record))) return;
     // With no guard running, its reservation is ours to release.
     await this.advance();
-    throw new Refusal(
-      [`${head} the request is withdrawn, and the member is kept.`, ...last].join('\n'),
-      code === undefined && !context.signal.aborted ? EXIT.unknown : EXIT.refused,
-    );
+    const exitCode = code === undefined && !interrupted ? EXIT.unknown : EXIT.refused;
+    throw new Refusal(`${head} the request is withdrawn, and the member is kept.\n${last}`, exitCode);
   }
 }
