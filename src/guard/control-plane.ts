@@ -58,6 +58,15 @@ export class ControlPlane implements Observer<ControlPlaneView> {
     return looksLikeEtcdHost(node) || this.knownMembers.some(({ name }) => nameEvidence(name, node.name) !== undefined);
   }
 
+  /** The Node of this UID and version, from the last view or else a live read. Undefined once it has changed again. */
+  async storedVersionOf({ name, uid, resourceVersion }: NodeFacts): Promise<NodeFacts | undefined> {
+    const isIt = (node: NodeFacts): boolean => node.uid === uid && node.resourceVersion === resourceVersion;
+    return (
+      this.last?.hosts.find(isIt) ??
+      (await this.options.nodes.relevantTo(namesOf(this.knownMembers), { also: [name] })).find(isIt)
+    );
+  }
+
   async observe(look: ControlPlaneLook): Promise<ControlPlaneView> {
     const { clock, nodes, system } = this.options;
     const now = clock.now();

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ControlPlaneView, NodeFacts, Reservation } from '../core/model.js';
 import { looksLikeEtcdHost, overrideOf } from '../core/nodes.js';
 import type { QuorumStore } from '../core/ports.js';
@@ -58,10 +59,11 @@ export class NodeAdmission {
   }
 
   /** An update can do several things at once, so it gets a verdict for each. */
-  async update(before: NodeFacts, after: NodeFacts, caller: Caller): Promise<Verdict[]> {
+  async update(reported: NodeFacts, after: NodeFacts, caller: Caller): Promise<Verdict[]> {
     const { plane, policy } = this.options;
+    if (plane.last && !plane.couldHostMember(reported)) return [];
+    const before = await this.beforeUpdate(reported, after);
     const asked: Question = { operation: 'update-node', host: before };
-    if (plane.last && !plane.couldHostMember(before)) return [];
     const change = changeBetween(before, after, caller.user, plane.last?.profile ?? detectProfile([before]));
     const verdicts: Verdict[] = [];
     try {
@@ -97,6 +99,16 @@ export class NodeAdmission {
   updateFailsClosed(before: NodeFacts, after: NodeFacts): boolean {
     const change = changeBetween(before, after, '', this.options.plane.last?.profile ?? detectProfile([before]));
     return overrideOf(after) === undefined && (change.lostLabel !== undefined || change.askedForRemoval);
+  }
+
+  /**
+   * Before 1.19.10 and 1.20.6, the API server overwrites the old Node's metadata and spec with the new ones before it
+   * calls a webhook (CVE-2021-25735). So an update that seems to change nothing is compared with the stored Node.
+   */
+  private async beforeUpdate(reported: NodeFacts, after: NodeFacts): Promise<NodeFacts> {
+    const judged = ['labels', 'annotations', 'finalizers', 'taints', 'cordoned'] as const;
+    if (judged.some((field) => !isDeepStrictEqual(reported[field], after[field]))) return reported;
+    return (await this.options.plane.storedVersionOf(reported).catch(() => undefined)) ?? reported;
   }
 
   private async judgeMetadata(before: NodeFacts, after: NodeFacts, change: NodeChange): Promise<Verdict[]> {
