@@ -130,3 +130,20 @@ extraEnv: []
 cleanup:
   # After helm uninstall, a Job takes the guard's finalizers and marks off every Node.
   enabled: true
+
+# podMonitor and rules need the Prometheus Operator. Their labels are the ones that your Prometheus selects.
+monitoring:
+  podMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  rules:
+    enabled: false
+    labels: {}
+    # Where your copy of docs/monitoring.md can be read. Each alert links to its section.
+    runbookUrl: docs/monitoring.md
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"

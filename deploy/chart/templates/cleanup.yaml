@@ -17,7 +17,7 @@ kind: ClusterRole
 rules:
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [list, patch]
+    verbs: [get, list, patch]
 ---
 {{ include "etcd-guard.binding" $cluster }}
 ---
