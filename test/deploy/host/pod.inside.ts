@@ -1,0 +1,187 @@
+import { existsSync, readFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { QUORUMS, Site, WEBHOOK_CONFIGURATION, guardAnnotations, httpRequest, nodePath, succeed, until, type Lab } from '../../lab/index.js';
+import { expiryMetric } from '../support/metrics.js';
+import { CHART, ROOT } from '../support/tools.js';
+import { ETCD_PKI, HOST_ADDRESS, containerLogs, ctr, requirePrivateHost, startCluster } from './host.js';
+import { ImageBuilder } from './image.js';
+
+const NAMESPACE = '/api/v1/namespaces/etcd-guard';
+const FINALIZER = 'etcdguard.dev/member-removal';
+const PATIENCE_MS = 120_000;
+const RELEASE = ['etcd-guard', '--namespace=etcd-guard'];
+// The other machines have no kubelet, so a Pod for them would hold up every rollout.
+const VALUES = ['image.registry=localhost', 'image.tag=test', 'image.pullPolicy=Never', 'nodeSelector.kubernetes\\.io/hostname=cp1'];
+
+let site: Site;
+let images: ImageBuilder;
+let lab: Lab;
+
+beforeAll(async () => {
+  requirePrivateHost();
+  site = await Site.open();
+  images = new ImageBuilder(site, JSON.parse(process.env.IMAGE_INGREDIENTS!));
+  lab = await startCluster([await images.buildBase(), await images.buildGuard()]);
+}, 720_000);
+
+afterAll(async () => {
+  await lab?.stop();
+  await site?.close();
+});
+
+/** `until`, with the Pods' events and output in its error. */
+async function untilOnHost<T>(condition: () => Promise<T>, what: string): Promise<T> {
+  try {
+    return await until(condition, what, PATIENCE_MS);
+  } catch (cause) {
+    const events = (await lab.api.list(`${NAMESPACE}/events`)).map(({ message }) => message);
+    throw new Error([(cause as Error).message, ...events.slice(-15), containerLogs()].join('\n'), { cause });
+  }
+}
+
+function install(...values: string[]): Promise<string> {
+  const set = [...VALUES, ...values].map((value) => `--set=${value}`);
+  return succeed(lab.helm(['upgrade', '--install', ...RELEASE, CHART, '--create-namespace', ...set]), 'helm upgrade');
+}
+
+async function guardPod(): Promise<any> {
+  const pods = await lab.api.list(`${NAMESPACE}/pods?labelSelector=app.kubernetes.io/component=guard`);
+  return pods.find((pod) => !pod.metadata.deletionTimestamp);
+}
+
+/** A Pod other than this one is ready, and a request gets its decision. */
+async function untilServing(previous?: any): Promise<void> {
+  await untilOnHost(async () => {
+    const pod = await guardPod();
+    return pod?.metadata.uid !== previous?.metadata.uid && pod.status.containerStatuses?.[0].ready;
+  }, 'the Pod to be ready');
+  const sent = new Set<unknown>();
+  await untilOnHost(async () => {
+    sent.add((await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`)).headers['audit-id']);
+    return lab.audit().some((event) => sent.has(event.auditID) && guardAnnotations(event).decision);
+  }, 'the API server to reach the Pod through its Service');
+}
+
+async function guardProcess(): Promise<{ folder: string; status: string }> {
+  const id = (await guardPod()).status.containerStatuses[0].containerID.replace('containerd://', '');
+  const pid = new RegExp(`^${id}\\s+(\\d+)`, 'm').exec(await ctr(site, 'tasks', 'list'))![1];
+  return { folder: `/proc/${pid}`, status: readFileSync(`/proc/${pid}/status`, 'utf8') };
+}
+
+async function marks(): Promise<string[]> {
+  const nodes = await lab.api.list('/api/v1/nodes');
+  return nodes
+    .flatMap(({ metadata }) => [...(metadata.finalizers ?? []), ...Object.keys({ ...metadata.labels, ...metadata.annotations })])
+    .filter((key) => key.startsWith('etcdguard.dev/'));
+}
+
+const untilMarked = (): Promise<unknown> =>
+  untilOnHost(async () => (await lab.nodes.find('cp2')).metadata.finalizers?.includes(FINALIZER), 'the finalizer');
+
+async function uninstall(): Promise<void> {
+  const result = await lab.helm(['uninstall', ...RELEASE], { timeoutMs: 200_000 });
+  if (result.exitCode !== 0) throw new Error(`${result.stderr}\n${containerLogs()}`);
+}
+
+async function etcdClientExpiry(): Promise<number | undefined> {
+  return expiryMetric((await httpRequest(`http://${HOST_ADDRESS}:9752/metrics`)).text, 'etcd-client');
+}
+
+/** Gives the new certificate's expiry. */
+function renewEtcdClient(days: number, write: (path: string, content: string) => void): number {
+  const notAfter = new Date(Math.floor(Date.now() / 1000 + days * 86_400) * 1000);
+  const pair = lab.etcd.authority!.issue({ commonName: 'kube-etcd-healthcheck-client', notAfter });
+  write(join(ETCD_PKI, 'healthcheck-client.key'), pair.key);
+  write(join(ETCD_PKI, 'healthcheck-client.crt'), pair.cert);
+  return notAfter.getTime();
+}
+
+test('the image holds the build and its production dependencies, and is not root', async () => {
+  const { root, config } = await images.open();
+  const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  const installed = (name: string): boolean => existsSync(join(root, 'app/node_modules', name, 'package.json'));
+  expect(readdirSync(join(root, 'app')).sort()).toEqual(['dist', 'node_modules', 'package.json']);
+  expect(Object.keys(dependencies).filter((name) => !installed(name))).toEqual([]);
+  expect(['typescript', 'jest', 'eslint', 'tsx'].filter(installed)).toEqual([]);
+  expect(config.User).toBe('65532:65532');
+});
+
+test("helm install runs a Pod that reads etcd with the host's files and is called through its Service", async () => {
+  await install();
+  await untilServing();
+  await untilMarked();
+  expect((await lab.api.get(WEBHOOK_CONFIGURATION)).webhooks[0].clientConfig.service.name).toBe('etcd-guard');
+  expect((await guardPod()).status.containerStatuses[0].restartCount).toBe(0);
+  await untilOnHost(() => lab.api.find(`${QUORUMS}/control-plane`), 'the EtcdQuorum');
+});
+
+test('the container has no capabilities, a read-only root, and no sight of the CA key', async () => {
+  const { folder, status } = await guardProcess();
+  expect(status).toMatch(/^CapBnd:\s+0+$/m);
+  expect(status).toMatch(/^NoNewPrivs:\s+1$/m);
+  expect(status).toMatch(/^Seccomp:\s+2$/m);
+  expect(readFileSync(`${folder}/mounts`, 'utf8')).toMatch(/^\S+ \/ \S+ ro,/m);
+  expect(readdirSync(`${folder}/root${ETCD_PKI}`).sort()).toEqual(['ca.crt', 'healthcheck-client.crt', 'healthcheck-client.key']);
+});
+
+test('one kubectl delete node is refused, and another removes the member', async () => {
+  const refused = await lab.kubectl(['delete', 'node', 'cp3']);
+  expect(refused.exitCode).toBe(1);
+  expect(refused.stderr).toContain('NodeNotCordoned');
+  await succeed(lab.kubectl(['drain', 'cp3', '--ignore-daemonsets']), 'kubectl drain');
+  await succeed(lab.kubectl(['delete', 'node', 'cp3']), 'kubectl delete');
+  expect(await lab.etcd.names()).toEqual(['cp1', 'cp2']);
+});
+
+test('an etcd client certificate that is renewed in place, as kubeadm does it, is picked up with no restart', async () => {
+  const expiry = renewEtcdClient(500, writeFileSync);
+  await untilOnHost(async () => (await etcdClientExpiry()) === expiry, 'the renewed certificate');
+  expect((await guardPod()).status.containerStatuses[0].restartCount).toBe(0);
+});
+
+test('helm upgrade replaces the Pod, keeps the CA, and picks up host files that were replaced', async () => {
+  const expiry = renewEtcdClient(600, (path, content) => {
+    writeFileSync(`${path}.new`, content, { mode: 0o600 });
+    renameSync(`${path}.new`, path);
+  });
+  const bundles = async (): Promise<string[]> =>
+    (await lab.api.get(WEBHOOK_CONFIGURATION)).webhooks.map(({ clientConfig }: any) => clientConfig.caBundle);
+  const before = { pod: await guardPod(), bundles: await bundles() };
+  await install('logLevel=debug');
+  expect(await bundles()).toEqual(before.bundles);
+  await untilServing(before.pod);
+  await untilOnHost(async () => (await etcdClientExpiry()) === expiry, 'the replaced certificate');
+});
+
+test('helm uninstall takes away the webhooks, the marks and the Secret', async () => {
+  expect(await marks()).toContain(FINALIZER);
+  await uninstall();
+  expect(await marks()).toEqual([]);
+  expect(await lab.api.find(WEBHOOK_CONFIGURATION)).toBeUndefined();
+  await untilOnHost(async () => !(await lab.api.find(`${NAMESPACE}/secrets/etcd-guard-tls`)), 'the Secret to go');
+});
+
+test('with the etcd client certificate in a Secret, it runs as non-root and mounts nothing of the host', async () => {
+  const { cacert, cert, key } = lab.etcd.files!;
+  const files = [`--from-file=ca.crt=${cacert}`, `--from-file=tls.crt=${cert}`, `--from-file=tls.key=${key}`];
+  await succeed(lab.kubectl(['create', 'secret', 'generic', 'etcd-client', '-n', 'etcd-guard', ...files]), 'kubectl');
+  await install('etcdClient.secretName=etcd-client');
+  await untilOnHost(async () => (await guardPod()).status.containerStatuses[0].ready, 'the Pod to be ready');
+  await untilMarked();
+  const { folder, status } = await guardProcess();
+  expect(status).toMatch(/^Uid:\s+65532\s/m);
+  expect(existsSync(`${folder}/root${ETCD_PKI}`)).toBe(false);
+});
+
+test('case 13: with every Pod dead, helm uninstall succeeds and a Node can be deleted afterwards', async () => {
+  const crash = [{ op: 'replace', path: '/spec/template/spec/containers/0/args', value: ['--no-such-flag'] }];
+  await lab.api.patch('/apis/apps/v1/namespaces/etcd-guard/daemonsets/etcd-guard', crash);
+  await untilOnHost(async () => (await guardPod()).status.containerStatuses[0].lastState.terminated, 'a crash loop');
+  expect((await lab.kubectl(['delete', 'node', 'cp2'])).stderr).toContain('failed calling webhook');
+  expect(await marks()).toContain(FINALIZER);
+
+  await uninstall();
+  expect(await marks()).toEqual([]);
+  await succeed(lab.kubectl(['delete', 'node', 'cp2']), 'kubectl delete');
+  expect(await lab.nodes.names()).toEqual(['cp1']);
+});

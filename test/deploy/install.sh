@@ -1,0 +1,16 @@
+#!/bin/sh
+# Installs what `npm run test:deploy` needs on Debian. Run it as root, after `npm ci`. It does nothing twice.
+set -eu
+cd "$(dirname "$0")/../.."
+
+missing=
+for need in buildah:buildah containerd:containerd runc:runc ip:iproute2 unshare:util-linux openssl:openssl; do
+  command -v "${need%:*}" >/dev/null || missing="$missing ${need#*:}"
+done
+if [ -n "$missing" ]; then
+  apt-get update -qq
+  # shellcheck disable=SC2086
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+fi
+
+exec node_modules/.bin/tsx test/deploy/support/install.ts

@@ -1,0 +1,60 @@
+import { existsSync, readFileSync, readdirSync, rmdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { findProgram, runCommand } from '../lab/index.js';
+import { IMAGE_NODE } from './support/matrix.js';
+import { ROOT, findNode, findNpmCache } from './support/tools.js';
+
+const CGROUPS = '/sys/fs/cgroup';
+const TIMEOUT_MS = 900_000;
+
+const machineSettings = (): string[] =>
+  ['vm/overcommit_memory', 'kernel/panic', 'kernel/panic_on_oops'].map((name) => readFileSync(`/proc/sys/${name}`, 'utf8'));
+
+/** containerd's cgroups are the one thing that namespaces do not take away with them. */
+function containerCgroups(): string[] {
+  const below = (folder: string): string[] => [
+    ...readdirSync(folder, { withFileTypes: true })
+      .filter((entry) => entry.isDirectory())
+      .flatMap((entry) => below(join(folder, entry.name))),
+    folder,
+  ];
+  const hierarchies = ['.', ...readdirSync(CGROUPS)].map((name) => join(CGROUPS, name, 'k8s.io'));
+  return hierarchies.filter((folder) => existsSync(folder)).flatMap(below);
+}
+
+function removeIfEmpty(cgroup: string): void {
+  try {
+    rmdirSync(cgroup);
+  } catch (error) {
+    if (!['EBUSY', 'ENOENT'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+  }
+}
+
+// A process cannot move itself into new namespaces, so the cases in host/ run in a jest of their own.
+test(
+  'the image and the chart pass their cases on a real kubelet, and leave the machine as it was',
+  async () => {
+    if (process.getuid?.() !== 0) throw new Error('A kubelet needs root. Run test/deploy/install.sh and this test as root.');
+    // There is no network inside, so whatever has to be fetched is fetched now.
+    for (const program of ['etcd', 'kubectl', 'helm', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubelet'] as const)
+      await findProgram(program);
+    const ingredients = { node: await findNode(IMAGE_NODE), npmCache: await findNpmCache() };
+    const before = { settings: machineSettings(), cgroups: containerCgroups() };
+
+    const jest = [process.execPath, '--experimental-vm-modules', '--no-warnings', 'node_modules/jest/bin/jest.js'];
+    const options = ['--config=test/deploy/host/jest.config.js', '--runInBand', '--verbose', '--forceExit'];
+    const result = await runCommand(join(ROOT, 'test/deploy/host/enter.sh'), [...jest, ...options], {
+      cwd: ROOT,
+      env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, IMAGE_INGREDIENTS: JSON.stringify(ingredients) },
+      timeoutMs: TIMEOUT_MS,
+    });
+    containerCgroups()
+      .filter((cgroup) => !before.cgroups.includes(cgroup))
+      .forEach(removeIfEmpty);
+
+    process.stderr.write(result.stdout + result.stderr);
+    expect(machineSettings()).toEqual(before.settings);
+    expect(result.exitCode).toBe(0);
+  },
+  2 * TIMEOUT_MS,
+);

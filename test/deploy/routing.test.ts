@@ -1,0 +1,160 @@
+// Which webhook the API server calls for each request, if any. A recorder stands where the guard would, and refuses all.
+import { once } from 'node:events';
+import https from 'node:https';
+import { json } from 'node:stream/consumers';
+import { ADMIN, Authority, CONTROL_PLANE, ETCD_ROLE, MASTER, NODES, nodePath, startLab, succeed, until, type ApiReply, type Lab, type NodeSpec } from '../lab/index.js';
+import { render } from './support/chart.js';
+
+const OVERRIDE = { 'etcdguard.dev/override': '' };
+const REMOVE = 'etcd.k3s.cattle.io/remove';
+const SERVER = { labels: { [CONTROL_PLANE]: '' } };
+const CLUSTER_API = { ...SERVER, annotations: { 'cluster.x-k8s.io/owner-kind': 'KubeadmControlPlane' } };
+const HELD = { ...SERVER, finalizers: ['example.com/a', 'example.com/b'] };
+const GUARD = 'system:serviceaccount:etcd-guard:etcd-guard';
+
+const labels = (changes: object | null): object => ({ metadata: { labels: changes } });
+const annotations = (changes: object | null): object => ({ metadata: { annotations: changes } });
+const CORDON = { spec: { unschedulable: true } };
+const UNLABEL = labels({ [CONTROL_PLANE]: null });
+
+type Route = 'strict' | 'advisory' | 'none';
+interface Extra {
+  status?: boolean;
+  user?: string;
+  terminating?: boolean;
+}
+
+/** The Node, and a patch or a delete. `{}` is a Node with no labels and no annotations at all. */
+const NODE_CASES: [string, Route, Omit<NodeSpec, 'name'>, object | 'delete', Extra?][] = [
+  ['delete a control-plane Node', 'strict', SERVER, 'delete'],
+  ['delete a master', 'strict', { labels: { [MASTER]: '' } }, 'delete'],
+  ['delete an etcd-only Node', 'strict', { labels: { [ETCD_ROLE]: 'true' } }, 'delete'],
+  ['delete a member with no role label', 'strict', { labels: { 'etcdguard.dev/member': 'true' } }, 'delete'],
+  ['delete a worker', 'advisory', {}, 'delete'],
+  ['delete with the override', 'advisory', { ...SERVER, annotations: OVERRIDE }, 'delete'],
+  ['delete again', 'advisory', HELD, 'delete', { terminating: true }],
+  ["delete Cluster API's Node", 'advisory', CLUSTER_API, 'delete'],
+  ['remove a role label', 'strict', SERVER, UNLABEL],
+  ['remove all labels', 'strict', SERVER, labels(null)],
+  ['remove a role label through the status', 'strict', SERVER, UNLABEL, { status: true }],
+  ["remove a role label from Cluster API's Node", 'strict', CLUSTER_API, UNLABEL],
+  ['remove master alone', 'strict', { labels: { [MASTER]: '' } }, labels({ [MASTER]: null })],
+  ['remove master while control-plane stays', 'advisory', { labels: { [MASTER]: '', [CONTROL_PLANE]: '' } }, labels({ [MASTER]: null })],
+  ['remove a role label as k3s', 'advisory', SERVER, UNLABEL, { user: 'system:k3s-supervisor' }],
+  ['remove a role label and add the override', 'advisory', SERVER, { metadata: { labels: null, annotations: OVERRIDE } }],
+  ['remove a role label and the override', 'advisory', { ...SERVER, annotations: OVERRIDE }, { metadata: { labels: null, annotations: null } }],
+  ["change a role label's value", 'advisory', SERVER, labels({ [CONTROL_PLANE]: 'true' })],
+  ['ask k3s for a removal', 'strict', SERVER, annotations({ [REMOVE]: 'TRUE' })],
+  ['ask RKE2 for a removal', 'strict', SERVER, annotations({ 'etcd.rke2.cattle.io/remove': 'true' })],
+  ['ask for a removal with the override', 'advisory', { ...SERVER, annotations: OVERRIDE }, annotations({ [REMOVE]: 'true' })],
+  ['withdraw a removal', 'none', { ...SERVER, annotations: { [REMOVE]: 'true' } }, annotations({ [REMOVE]: 'false' })],
+  ['update a Node whose removal was asked for', 'none', { ...SERVER, annotations: { [REMOVE]: 'true' } }, labels({ a: 'b' })],
+  ['drop an identity annotation', 'advisory', { ...SERVER, annotations: { 'etcd.rke2.cattle.io/node-name': 'x' } }, annotations(null)],
+  ['cordon', 'advisory', SERVER, CORDON],
+  ['uncordon', 'none', { ...SERVER, cordoned: true }, { spec: { unschedulable: null } }],
+  ['remove the role taint', 'advisory', { ...SERVER, taints: [{ key: CONTROL_PLANE, effect: 'NoSchedule' }] }, { spec: { taints: null } }],
+  ['remove another taint', 'none', { ...SERVER, taints: [{ key: 'a', effect: 'NoSchedule' }] }, { spec: { taints: null } }],
+  ["strip a terminating Node's finalizers", 'advisory', HELD, { metadata: { finalizers: null } }, { terminating: true }],
+  ['strip one of them', 'advisory', HELD, { metadata: { finalizers: ['example.com/a'] } }, { terminating: true }],
+  ["strip a live Node's finalizers", 'none', HELD, { metadata: { finalizers: null } }],
+  ["strip them as the guard", 'none', HELD, { metadata: { finalizers: null } }, { terminating: true, user: GUARD }],
+  ['add the override', 'none', SERVER, annotations(OVERRIDE)],
+  ['add a role label', 'none', {}, labels({ [CONTROL_PLANE]: '' })],
+  ['a heartbeat', 'none', SERVER, { status: { conditions: [{ type: 'Ready', status: 'True' }] } }, { status: true }],
+  ['cordon a worker', 'none', {}, CORDON],
+];
+
+const POD_CASES: [string, string, Route][] = [
+  ['shop', 'etcd-0', 'advisory'],
+  ['shop', 'etcd-12', 'advisory'],
+  ['shop', 'etcd-backup-0', 'none'],
+  ['shop', 'my-etcd-0', 'none'],
+  ['other', 'etcd-0', 'none'],
+];
+
+const pods = (namespace: string): string => `/api/v1/namespaces/${namespace}/pods`;
+
+describe.each(['1.34.3', '1.30.3', '1.20.3'])('Kubernetes %s', (kubernetesVersion) => {
+  const sorts = !kubernetesVersion.startsWith('1.20.');
+  let lab: Lab;
+  let calls = 0;
+
+  beforeAll(async () => {
+    lab = await startLab({ kubernetesVersion, machines: ['cp1'] });
+    for (const [index, [, , { cordoned, taints, ...metadata }, , extra]] of NODE_CASES.entries()) {
+      await lab.api.create(NODES, { metadata: { name: `n${index}`, ...metadata }, spec: { taints, unschedulable: cordoned } });
+      if (extra?.terminating) await lab.api.delete(nodePath(`n${index}`));
+    }
+    for (const namespace of ['shop', 'other']) await lab.createNamespace(namespace);
+    for (const [namespace, name] of POD_CASES) {
+      const metadata = { name, labels: { 'statefulset.kubernetes.io/pod-name': name } };
+      const spec = { automountServiceAccountToken: false, containers: [{ name: 'c', image: 'none' }] };
+      await until(() => lab.api.create(pods(namespace), { metadata, spec }), `the Pod ${name}`);
+    }
+    await installRecorder();
+    await until(async () => !(await lab.api.request('DELETE', `${nodePath('cp1')}?dryRun=All`)).ok, 'the recorder');
+  });
+  afterAll(() => lab?.stop());
+
+  async function installRecorder(): Promise<void> {
+    const host = lab.site.nextAddress();
+    const authority = new Authority('recorder');
+    const server = https.createServer(authority.issue({ commonName: 'recorder', hosts: [host] }), async (request, response) => {
+      const { request: review, ...envelope }: any = await json(request);
+      calls++;
+      response.setHeader('content-type', 'application/json');
+      response.end(JSON.stringify({ ...envelope, response: { uid: review.uid, allowed: false } }));
+    });
+    await once(server.listen(8443, host), 'listening');
+    lab.site.onClose(() => server.close().closeAllConnections());
+    const values = { webhook: { url: `https://${host}:8443` }, statefulSets: [{ namespace: 'shop', name: 'etcd' }] };
+    const objects = await render(values, [`--kube-version=${kubernetesVersion}`]);
+    const configuration = objects.find(({ kind }) => kind === 'ValidatingWebhookConfiguration');
+    for (const hook of configuration.webhooks) hook.clientConfig.caBundle = btoa(authority.cert);
+    await succeed(lab.kubectl(['create', '-f', '-'], { input: JSON.stringify(configuration) }), 'kubectl create');
+  }
+
+  async function routeOf(send: () => Promise<ApiReply>): Promise<{ route: string; calls: number }> {
+    calls = 0;
+    const reply = await send();
+    const route = reply.ok ? 'none' : /(strict|advisory)\.etcdguard\.dev" denied/.exec(reply.message)?.[1];
+    return { route: route ?? reply.message, calls };
+  }
+
+  const through = (route: Route): object => ({ route, calls: route === 'none' ? 0 : 1 });
+
+  test.each(NODE_CASES.map(([title, route, node, change, extra], index) => ({ title, route, node, change, extra, index })))(
+    '$title',
+    async ({ route, node, change, extra, index }) => {
+      const api = lab.apiAs({ ...ADMIN, name: extra?.user ?? ADMIN.name });
+      const path = `${nodePath(`n${index}`)}${extra?.status ? '/status' : ''}?dryRun=All`;
+      const seen = await routeOf(() => (change === 'delete' ? api.request('DELETE', path) : api.request('PATCH', path, change)));
+      // Selectors can only keep the updates of unlabelled Nodes away. 1.20.3 tries them on the new labels alone.
+      const patch = change === 'delete' ? undefined : (change as any).metadata?.labels;
+      const labelled = patch !== null && Object.values({ ...node.labels, ...patch }).some((value) => value !== null);
+      if (sorts) expect(seen).toEqual(through(route));
+      else expect(seen.route).toBe(change === 'delete' || labelled ? 'advisory' : 'none');
+    },
+  );
+
+  test('register a Node', async () => {
+    const seen = await routeOf(() => lab.api.request('POST', `${NODES}?dryRun=All`, { metadata: { name: 'new' } }));
+    expect(seen).toEqual(through('advisory'));
+  });
+
+  test.each(POD_CASES)('evict or delete %s/%s', async (namespace, name, route) => {
+    const path = `${pods(namespace)}/${name}`;
+    const eviction = { apiVersion: sorts ? 'policy/v1' : 'policy/v1beta1', kind: 'Eviction', metadata: { name } };
+    const expected = through(sorts ? route : 'advisory');
+    expect(await routeOf(() => lab.api.request('POST', `${path}/eviction?dryRun=All`, eviction))).toEqual(expected);
+    expect(await routeOf(() => lab.api.request('DELETE', `${path}?dryRun=All`))).toEqual(expected);
+    const collection = `${pods(namespace)}?dryRun=All&fieldSelector=metadata.name=${name}`;
+    expect(await routeOf(() => lab.api.request('DELETE', collection))).toEqual(expected);
+  });
+
+  test('no condition ever failed to evaluate', async () => {
+    const { text } = await lab.api.request('GET', '/metrics');
+    expect(text).toContain('apiserver_admission_webhook_rejection_count');
+    expect(text).not.toMatch(/^apiserver_admission_match_condition_evaluation_errors_total/m);
+  });
+});

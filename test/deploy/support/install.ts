@@ -1,0 +1,19 @@
+import { findProgram } from '../../lab/index.js';
+import { IMAGE_NODE, MATRIX } from './matrix.js';
+import { findNode, findNpmCache, findPromtool } from './tools.js';
+
+try {
+  for (const program of ['etcd', 'kubectl', 'helm', 'kube-controller-manager', 'kube-scheduler', 'kubelet'] as const)
+    await findProgram(program);
+  for (const { kubernetes, etcd, node } of MATRIX) {
+    await findProgram('kube-apiserver', kubernetes);
+    await findProgram('etcd', etcd);
+    await findNode(node);
+  }
+  await findNode(IMAGE_NODE);
+  await findPromtool();
+  await findNpmCache();
+} catch (error) {
+  console.error((error as Error).message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,71 @@
+// What the deploy tests need beyond the lab's programs. Each is installed into the lab's cache on first use.
+import { createHash } from 'node:crypto';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { runCommand, succeed } from '../../lab/command.js';
+import { ProgramFinder } from '../../lab/programs/finder.js';
+import { executablesOnPath } from '../../lab/programs/sources.js';
+
+export const ROOT = fileURLToPath(new URL('../../../', import.meta.url));
+export const CHART = join(ROOT, 'deploy/chart');
+
+const CACHE = new ProgramFinder(process.env).cacheDir;
+const NODE_RELEASES: Record<number, string> = { 20: '20', 24: '24.16.0', 26: '26.10.0' };
+
+function run(file: string, args: string[], cwd?: string): Promise<string> {
+  return succeed(runCommand(file, args, { cwd, env: process.env, timeoutMs: 900_000 }), `${file} ${args[0]}`);
+}
+
+/** A folder in the cache. It counts only once `fill` has finished. */
+async function cached(name: string, fill: (folder: string, scratch: string) => Promise<unknown>): Promise<string> {
+  const folder = join(CACHE, name);
+  if (existsSync(join(folder, '.complete'))) return folder;
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(CACHE, { recursive: true });
+  const scratch = mkdtempSync(join(CACHE, '.staging-'));
+  try {
+    await fill(folder, scratch);
+    writeFileSync(join(folder, '.complete'), '');
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+  return folder;
+}
+
+/** The path of `node` of this major version. */
+export async function findNode(major: number): Promise<string> {
+  if (process.versions.node.startsWith(`${major}.`)) return process.execPath;
+  const prefix = await cached(`nodejs-${NODE_RELEASES[major]}`, (folder) => {
+    const [installer] = ['micromamba', 'mamba', 'conda'].flatMap((name) => executablesOnPath(name, process.env));
+    if (!installer) throw new Error(`The deploy tests need Node.js ${major}. Install micromamba, and they will fetch it.`);
+    const channel = ['--override-channels', '--channel', 'conda-forge'];
+    return run(installer, ['create', '--yes', '--quiet', '--prefix', folder, ...channel, `nodejs=${NODE_RELEASES[major]}`]);
+  });
+  return join(prefix, 'bin/node');
+}
+
+/** Debian's package is unpacked rather than installed, which would start a Prometheus server. */
+export async function findPromtool(): Promise<string> {
+  const [onPath] = executablesOnPath('promtool', process.env);
+  if (onPath) return onPath;
+  const folder = await cached('promtool', async (target, scratch) => {
+    const download = 'apt-get download promtool || apt-get download prometheus';
+    const unpack = 'dpkg -x ./*.deb root';
+    await run('sh', ['-ec', `${download} || { apt-get update -qq; ${download}; }; ${unpack}`], scratch);
+    renameSync(join(scratch, 'root/usr/bin'), target);
+    rmSync(join(target, 'prometheus'), { force: true });
+  });
+  return join(folder, 'promtool');
+}
+
+/** An npm cache with all that the lock file names, so that the image builds with no network. */
+export async function findNpmCache(): Promise<{ folder: string; registry: string }> {
+  const registry = (await run('npm', ['config', 'get', 'registry'], ROOT)).trim();
+  const digest = createHash('sha256').update(registry).update(readFileSync(join(ROOT, 'package-lock.json')));
+  const folder = await cached(`npm-${digest.digest('hex').slice(0, 12)}`, (target, scratch) => {
+    for (const file of ['package.json', 'package-lock.json']) copyFileSync(join(ROOT, file), join(scratch, file));
+    return run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund', '--cache', target], scratch);
+  });
+  return { folder, registry };
+}

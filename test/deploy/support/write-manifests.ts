@@ -1,0 +1,6 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PRESETS, plainManifest } from './chart.js';
+import { ROOT } from './tools.js';
+
+for (const preset of PRESETS) writeFileSync(join(ROOT, `deploy/manifests/${preset}.yaml`), await plainManifest(preset));
