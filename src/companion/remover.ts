@@ -25,11 +25,14 @@ export interface Situation<V extends View> {
   records: RemovalRecord[];
   stored: StoredQuorum;
   view: V;
+  beganAt: number;
   seenAt: number;
 }
 
 /** A look is acted on only this soon after it ended. Later, the process may have been paused in between. */
 const FRESH_MS = 2000;
+/** The pause may also fall inside the look, after its probe. A retry makes no compare-and-swap that would notice. */
+const LONGEST_LOOK_MS = 20_000;
 /** Removing a leader stalls writes for a second or two, but is safe. So a transfer that keeps failing is given up. */
 const MOST_LEADER_MOVES = 3;
 const MOST_LOOKS = 20;
@@ -56,10 +59,11 @@ export class Remover<V extends View> {
 
   async look(): Promise<Situation<V>> {
     const { observer, quorums, removals, clock } = this.options;
+    const beganAt = clock.now();
     const records = (await removals.list()).filter(({ spec }) => spec.quorum === observer.quorum);
     const stored = await quorums.ensure(observer.quorum);
     const view = await observer.observe({ stored, live: jobsIn({ records, stored }).length > 0 });
-    return { records, stored, view, seenAt: clock.now() };
+    return { records, stored, view, beganAt, seenAt: clock.now() };
   }
 
   /** Advances every removal as far as it can go now, one at a time, and returns the last look. */
@@ -173,7 +177,7 @@ export class Remover<V extends View> {
       );
       if (!(await quorums.write(situation.stored, { reservations }))) return true;
     }
-    if (clock.now() - situation.seenAt > FRESH_MS) return true;
+    if (clock.now() - situation.seenAt > FRESH_MS || clock.now() - situation.beganAt > LONGEST_LOOK_MS) return true;
     sent.set(record.name, await membership.remove(target.id, via.id).then(() => undefined, describeError));
     return true;
   }

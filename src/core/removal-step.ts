@@ -94,8 +94,10 @@ function withdrawal(
   if (record.spec.intent === 'Requested') return undefined;
   if (!reservation) return cancel('NoIntent', 'no reservation backs this removal');
   const node = nodeNamedIn(view, reservation);
+  // Also on a Node that has registered again: it is the only object left on which to say "keep the member".
+  if (node && overrideOf(node) !== undefined)
+    return cancel('Overridden', `Node ${node.name} has the override annotation`);
   if (node?.uid !== reservation.object.uid) return undefined;
-  if (overrideOf(node) !== undefined) return cancel('Overridden', `Node ${node.name} has the override annotation`);
   return hasHappened(view, reservation)
     ? undefined
     : cancel('Withdrawn', `Node ${node.name} no longer asks for the removal`);
