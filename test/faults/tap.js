@@ -1,0 +1,85 @@
+// Loaded into each replica with --import. It wraps the build's ports to journal what the guard does, and to kill the
+// process at a chosen step of a removal. It changes no decision.
+import { appendFileSync, existsSync, unlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { Remover } from '../../dist/companion/remover.js';
+import { EtcdMembership } from '../../dist/etcd/membership.js';
+import { EtcdProber } from '../../dist/etcd/probe.js';
+import { KubeQuorumStore } from '../../dist/kube/quorums.js';
+import { KubeRemovalStore } from '../../dist/kube/removals.js';
+
+const folder = process.env.FAULTS_TAP;
+const CONTROL_PLANE = 'control-plane';
+let lookBegan = 0;
+
+function journal(entry) {
+  appendFileSync(join(folder, 'journal'), `${JSON.stringify({ ...entry, at: Date.now() })}\n`);
+}
+
+/** A trap is a file named after a step. The replica that deletes it dies. */
+function reach(step) {
+  if (!existsSync(join(folder, step))) return;
+  try {
+    unlinkSync(join(folder, step));
+  } catch {
+    return;
+  }
+  journal({ type: 'fault', kind: `kill the guard: ${step}` });
+  process.kill(process.pid, 'SIGKILL');
+}
+
+function wrap(owner, method, around) {
+  const real = owner.prototype[method];
+  if (typeof real !== 'function') throw new Error(`${owner.name} has no method ${method} to tap`);
+  owner.prototype[method] = function (...args) {
+    return around.call(this, () => real.apply(this, args), ...args);
+  };
+}
+
+wrap(Remover, 'look', function (real) {
+  if (this.options.observer.quorum === CONTROL_PLANE) lookBegan = Date.now();
+  return real();
+});
+
+wrap(EtcdProber, 'probe', async (real) => {
+  const probe = await real();
+  for (const { id, contact } of probe.members ?? []) if (contact === 'none') journal({ type: 'unheard', member: id });
+  return probe;
+});
+
+// A write may commit though its reply is lost, so it is journalled before it is sent.
+wrap(KubeQuorumStore, 'write', async (real, base, { reservations }) => {
+  if (base.name !== CONTROL_PLANE || !reservations) return real();
+  const before = ({ name }) => base.reservations.find((old) => old.name === name);
+  const starting = reservations.filter((next) => next.phase === 'Removing' && before(next)?.phase !== 'Removing');
+  const ending = base.reservations.filter(({ name }) => !reservations.some((next) => next.name === name));
+  for (const { memberId } of ending) journal({ type: 'kept', member: memberId });
+  for (const { name, memberId } of starting)
+    journal({ type: 'committed', member: memberId, removal: name, since: lookBegan });
+  const written = await real();
+  if (written && reservations.some((next) => !before(next))) reach('reserved');
+  if (written && starting.length > 0) reach('marked Removing');
+  if (written && ending.length > 0) reach('released');
+  return written;
+});
+
+wrap(KubeRemovalStore, 'create', async (real) => {
+  const created = await real();
+  if (created) reach('recorded');
+  return created;
+});
+
+wrap(KubeRemovalStore, 'setStatus', async (real, _base, { phase, code }) => {
+  const updated = await real();
+  if (updated && code === 'RemovalStarted') reach('started');
+  if (updated && phase === 'Succeeded') reach('succeeded');
+  return updated;
+});
+
+wrap(EtcdMembership, 'moveLeader', (real) => real().finally(() => reach('leader moved')));
+
+wrap(EtcdMembership, 'remove', async (real, member) => {
+  journal({ type: 'sent', member, since: lookBegan });
+  await real();
+  reach('member removed');
+});

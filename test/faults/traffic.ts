@@ -1,0 +1,75 @@
+import { guardAnnotations, nodePath } from '../lab/index.js';
+import type { Stage } from './stage.js';
+
+export function recordDelete(stage: Stage, name: string, since: number, deliberate: boolean): void {
+  const members = [stage.lab.member(name).id];
+  stage.unanswered.delete(name);
+  stage.history.add({
+    type: 'admitted',
+    operation: 'delete',
+    host: name,
+    members,
+    since,
+    effectAt: Date.now(),
+    deliberate,
+  });
+}
+
+/** One `kubectl delete node`, for a Node that exists and is not terminating. True if it was admitted. */
+export async function deleteNode(stage: Stage, name: string, drained: boolean): Promise<boolean> {
+  const earlier = stage.unanswered.get(name);
+  const [since, deliberate] = [earlier?.since ?? Date.now(), drained || (earlier?.deliberate ?? false)];
+  const reply = await stage.lab.api.request('DELETE', nodePath(name)).catch(() => undefined);
+  if (reply?.ok) recordDelete(stage, name, since, deliberate);
+  else if (reply?.status !== 403) stage.unanswered.set(name, { since, deliberate });
+  return reply?.ok ?? false;
+}
+
+export async function drain(stage: Stage, name: string): Promise<void> {
+  await stage.until(() => stage.lab.nodes.cordon(name), `${name} to be cordoned`);
+}
+
+/** Keeps asking, as an operator would, until the delete of a drained Node has taken effect. */
+export async function insistOnDelete(stage: Stage, name: string): Promise<void> {
+  await stage.until(async () => {
+    const node = await stage.lab.nodes.find(name);
+    return !node || node.metadata.deletionTimestamp || deleteNode(stage, name, true);
+  }, `the delete of ${name} to be admitted`);
+}
+
+/** Evicts every Pod at once, and lets none start again until all have their answers. */
+export async function evictAll(stage: Stage): Promise<void> {
+  const { bitnami, lab, setHistory, random } = stage;
+  if (!bitnami) return;
+  bitnami.holdsStarts = true;
+  const evict = async (name: string) => {
+    const since = Date.now();
+    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
+    const reply = await lab.api
+      .request('POST', `${bitnami.podsPath}/${name}/eviction`, eviction)
+      .catch(() => undefined);
+    return { name, since, at: Date.now(), auditId: reply?.ok ? reply.headers['audit-id'] : undefined };
+  };
+  const answers = await Promise.all(random.shuffled(bitnami.podNames).map(evict));
+  // Evictions fail open, so only the audit log tells which of them the guard admitted.
+  const audited = lab.audit();
+  for (const { name, since, at, auditId } of answers.filter((answer) => answer.auditId !== undefined)) {
+    const event = audited.find(({ auditID }) => auditID === auditId) ?? (await auditEventOf(stage, auditId));
+    const { decision, reason } = event ? guardAnnotations(event) : ({} as Record<string, string>);
+    if (decision !== 'allowed' || reason === 'MemberSilent') continue;
+    const members = [bitnami.etcd.member(name).id];
+    setHistory.add(
+      { type: 'admitted', operation: 'evict', host: name, members, since, effectAt: at, deliberate: true },
+      at,
+    );
+  }
+  for (const { id } of bitnami.etcd.members) setHistory.add({ type: 'kept', member: id }, Date.now() + 1);
+  bitnami.holdsStarts = false;
+}
+
+/** An event is written just after its reply, so an API server that is killed may take one with it. */
+function auditEventOf({ lab }: Stage, auditId: unknown) {
+  return lab.site
+    .until(() => lab.audit().find(({ auditID }) => auditID === auditId), 'an audit event', 3000)
+    .catch(() => undefined);
+}

@@ -1,0 +1,114 @@
+/**
+ * - `voter`: it is a voter in etcd's list.
+ * - `down`: it certainly serves no reads.
+ * - `overridden`: its Node exists and has the override annotation.
+ * - `returned`: its Node was deleted, and has registered again.
+ */
+export type Flag = 'voter' | 'down' | 'overridden' | 'returned';
+
+/** An operation that the guard let through, and that then took effect. The guard looked between `since` and `at`. */
+export interface Admitted {
+  type: 'admitted';
+  operation: 'delete' | 'evict';
+  host: string;
+  /** The members that are really on that host. */
+  members: string[];
+  since: number;
+  effectAt: number;
+  /** A person drained it first, so the request may cost a running member. */
+  deliberate: boolean;
+}
+
+/** A MemberRemove call left the guard. The look that led to it began at `since`. */
+export interface Sent {
+  type: 'sent';
+  member: string;
+  since: number;
+}
+
+export type Happening =
+  | Admitted
+  | Sent
+  | { type: 'flag'; flag: Flag; member: string; on: boolean }
+  | { type: 'requested'; member: string; allowHealthy: boolean }
+  /** A reservation was marked `Removing`. */
+  | { type: 'committed'; member: string; removal: string; since: number }
+  | { type: 'cancelled'; member: string; removal: string; code: string }
+  /** It is no longer on its way out: its reservation has ended, or its new Pod may start. */
+  | { type: 'kept'; member: string }
+  /** It has left etcd's list. */
+  | { type: 'removed'; member: string }
+  /** A probe got no answer from it. A real member is like that while it starts, or when the machine is too busy. */
+  | { type: 'unheard'; member: string }
+  | { type: 'restored' }
+  | { type: 'configured'; intentLifetime: number }
+  | { type: 'bystander'; what: string; passed: boolean }
+  | { type: 'looked'; what: string; changes: string[] }
+  /** The faults are over and the guard has had its time. `blocked` are members whose record says what holds them. */
+  | { type: 'settled'; quorate: boolean; blocked: string[]; leftovers: string[] }
+  | { type: 'fault'; kind: string; detail?: string };
+
+export type Entry = Happening & { at: number };
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+
+/** What happened to one etcd, as the harness knows it, and the calls that the guard made. */
+export class History {
+  readonly entries: Entry[] = [];
+
+  constructor(private readonly now: () => number) {}
+
+  add(happening: Happening, at = this.now()): void {
+    const index = this.entries.findLastIndex((entry) => entry.at <= at) + 1;
+    this.entries.splice(index, 0, { ...happening, at });
+  }
+
+  flag(flag: Flag, member: string, on: boolean): void {
+    this.add({ type: 'flag', flag, member, on });
+  }
+
+  all<Type extends Entry['type']>(type: Type): EntryOf<Type>[] {
+    return this.entries.filter((entry): entry is EntryOf<Type> => entry.type === type);
+  }
+
+  between<Type extends Entry['type']>(type: Type, from: number, to: number): EntryOf<Type>[] {
+    return this.all(type).filter(({ at }) => from <= at && at <= to);
+  }
+
+  sometime(flag: Flag, member: string, from: number, to: number): boolean {
+    return this.valuesOf(flag, member, from, to).includes(true);
+  }
+
+  throughout(flag: Flag, member: string, from: number, to: number): boolean {
+    return !this.valuesOf(flag, member, from, to).includes(false);
+  }
+
+  /** A guard that looked in this time had grounds to take the member for dead. */
+  mayBeDead(member: string, from: number, to: number): boolean {
+    return (
+      this.sometime('down', member, from, to) ||
+      this.between('unheard', from, to).some((entry) => entry.member === member)
+    );
+  }
+
+  members(): string[] {
+    return [...new Set(this.all('flag').map(({ member }) => member))];
+  }
+
+  /** One line for each entry, with times in seconds from the first. */
+  describe(): string {
+    const start = this.entries[0]?.at ?? 0;
+    const relative = (key: string, value: unknown): unknown =>
+      ['at', 'since', 'effectAt'].includes(key) ? Math.round((value as number) - start) / 1000 : value;
+    return this.entries.map(({ at, ...rest }) => JSON.stringify({ at, ...rest }, relative)).join('\n');
+  }
+
+  private valuesOf(flag: Flag, member: string, from: number, to: number): boolean[] {
+    const values = [false];
+    for (const entry of this.entries) {
+      if (entry.type !== 'flag' || entry.flag !== flag || entry.member !== member || entry.at > to) continue;
+      if (entry.at < from) values[0] = entry.on;
+      else values.push(entry.on);
+    }
+    return values;
+  }
+}

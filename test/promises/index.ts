@@ -1,0 +1,28 @@
+import type { History } from './history.js';
+import { quorumHolds } from './quorum-holds.js';
+import { removalFinishes } from './removal-finishes.js';
+import { rightMember } from './right-member.js';
+
+/** Each checker returns the ways in which a history breaks its promise. */
+export const PROMISES = {
+  'Quorum holds': quorumHolds,
+  'Right member': rightMember,
+  'Removal finishes': removalFinishes,
+  'Never in the way': (history: History): string[] =>
+    history.all('bystander').flatMap(({ what, passed }) => (passed ? [] : [`${what} was obstructed`])),
+  'Looking is free': (history: History): string[] =>
+    history.all('looked').flatMap(({ what, changes }) => changes.map((change) => `${what} changed ${change}`)),
+};
+
+export type PromiseName = keyof typeof PROMISES;
+
+export interface Violation {
+  promise: PromiseName;
+  message: string;
+}
+
+export function violationsIn(history: History): Violation[] {
+  return (Object.keys(PROMISES) as PromiseName[]).flatMap((promise) =>
+    PROMISES[promise](history).map((message) => ({ promise, message })),
+  );
+}

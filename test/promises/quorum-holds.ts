@@ -1,0 +1,64 @@
+import type { EntryOf, History } from './history.js';
+
+type Departure = EntryOf<'admitted'> | EntryOf<'sent'>;
+
+const membersOf = (departure: Departure): string[] =>
+  departure.type === 'sent' ? [departure.member] : departure.members;
+
+function isLiveVoter(history: History, member: string, { since, at }: Departure): boolean {
+  return history.throughout('voter', member, since, at) && !history.mayBeDead(member, since, at);
+}
+
+/** Running members that an earlier decision has already given away. */
+function alreadyLeaving(history: History, departure: Departure): string[] {
+  // A removal is decided on what was admitted before its look. Later admissions must allow for the removal instead.
+  const admittedBy = departure.type === 'sent' ? departure.since : departure.at;
+  const earlier = [...history.between('admitted', 0, admittedBy), ...history.between('sent', 0, departure.at)];
+  return earlier
+    .filter((other) => other !== departure && history.between('restored', other.since, departure.at).length === 0)
+    .flatMap((other) =>
+      membersOf(other).filter(
+        (member) =>
+          isLiveVoter(history, member, other) &&
+          !history.sometime('overridden', member, other.since, departure.at) &&
+          !history.between('kept', other.since, departure.at).some((kept) => kept.member === member),
+      ),
+    );
+}
+
+/** Every list of voters that the guard could have been shown while it looked. */
+function possibleVoters(history: History, { since, at }: Departure): string[][] {
+  const sent = history.between('sent', 0, at).map(({ member }) => member);
+  let lists: string[][] = [[]];
+  for (const member of history.members().filter((id) => history.sometime('voter', id, since, at))) {
+    const certain = history.throughout('voter', member, since, at) && !sent.includes(member);
+    lists = [...lists.map((list) => [...list, member]), ...(certain ? [] : lists)];
+  }
+  return lists;
+}
+
+function judge(history: History, departure: Departure, target: string): string[] {
+  const { since, at } = departure;
+  const live = isLiveVoter(history, target, departure);
+  // Evicting a dead Pod, or deleting a dead machine's Node, changes nothing in etcd. Only its removal needs a quorum.
+  if (!live && departure.type === 'admitted') return [];
+  if (departure.type === 'admitted' && history.sometime('overridden', target, since, at)) return [];
+  const out = live ? [target, ...alreadyLeaving(history, departure)] : [];
+  const remains = (member: string): boolean => !out.includes(member) && !history.throughout('down', member, since, at);
+  const survives = (voters: string[]): boolean => {
+    const size = voters.length - Number(live && departure.type === 'sent');
+    return 2 * voters.filter(remains).length > size;
+  };
+  const lists = possibleVoters(history, departure).filter((voters) => !live || voters.includes(target));
+  if (lists.some(survives)) return [];
+  const what = departure.type === 'sent' ? 'the removal' : `the admitted ${departure.operation}`;
+  const [voters = []] = lists;
+  return [`${what} of ${target} left ${voters.filter(remains).length} of ${voters.length} voters`];
+}
+
+/** Only a member that was down for the whole of the guard's look counts as one that had failed by then. */
+export function quorumHolds(history: History): string[] {
+  return [...history.all('admitted'), ...history.all('sent')].flatMap((departure) =>
+    membersOf(departure).flatMap((target) => judge(history, departure, target)),
+  );
+}

@@ -1,0 +1,71 @@
+import type { Member } from './etcd.js';
+import { type Action, register } from './node-actions.js';
+import type { World } from './world.js';
+
+function setReady(world: World, { host }: Member, ready: boolean): void {
+  if (world.apiIsUp && world.api.node(host)?.ready === !ready) world.api.updateNode(host, { ready });
+}
+
+export const powerOff: Action = (world, _, member) => {
+  world.fault('member down', member.id);
+  world.etcd.setUp(member, false);
+  if (world.random.chance(0.8)) setReady(world, member, false);
+};
+
+export function powerOn(world: World, member: Member): void {
+  member.rejectsUs = false;
+  world.etcd.setUp(member, true);
+  if (member.up) setReady(world, member, true);
+}
+
+export const reviveOne: Action = (world) => {
+  const down = world.etcd.members.filter(({ up, started }) => started && !up);
+  if (down.length > 0) powerOn(world, world.random.pick(down));
+};
+
+export const rejectGuard: Action = (world, _, member) => {
+  world.fault('rejected certificate', member.id);
+  member.rejectsUs = true;
+};
+
+/** A new machine joins, or a dead one is rebuilt under its old name while its old member is still listed. */
+export const join: Action = async (world, _, other) => {
+  const { etcd, random, scheduler } = world;
+  if (!etcd.quorate || etcd.members.length >= 7) return;
+  const rebuilt = !other.up && other.started && !world.api.node(other.host);
+  other.lost ||= rebuilt;
+  const member = etcd.add(rebuilt ? other.host : `new-${world.api.newUid()}`);
+  for (const step of [() => etcd.setUp(member, true), () => register(world, member), () => etcd.promote(member)]) {
+    await scheduler.sleep(random.between(1, 500));
+    if (!etcd.quorate || !etcd.members.includes(member) || random.chance(0.05)) return;
+    step();
+  }
+};
+
+/** A snapshot now, and a restore from it seconds or a quarter of an hour later. */
+export const snapshotAndRestore: Action = async (world) => {
+  const { api, etcd, history, random, scheduler } = world;
+  const [objects, members] = [api.objects, etcd.members.map((member) => ({ ...member }))];
+  await scheduler.sleep(random.pick([20_000, 900_000]));
+  world.fault('restore');
+  world.restores += 1;
+  history.add({ type: 'restored' });
+  for (const id of history.members())
+    for (const flag of ['overridden', 'returned'] as const) history.flag(flag, id, false);
+  api.replace({ nodes: [], records: [] });
+  etcd.restore(members);
+  if (random.chance(0.2)) etcd.clusterId += 'f';
+  api.replace({ quorum: undefined, ...objects });
+};
+
+export const crashReplica: Action = (world, guard) => {
+  world.fault('crash');
+  world.random.pick(guard.replicas).link.crash();
+};
+
+/** The Lease moves, and its old holder may not have noticed. */
+export const moveLease: Action = (world, guard) => {
+  world.fault('new leader');
+  for (const replica of guard.replicas) replica.leads &&= world.random.chance(0.5);
+  world.random.pick(guard.replicas).leads = true;
+};

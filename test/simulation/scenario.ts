@@ -1,0 +1,130 @@
+import { FINALIZER } from '../../src/core/names.js';
+import type { History } from '../promises/history.js';
+import { Deployment } from './deployment.js';
+import * as machines from './machine-actions.js';
+import * as nodes from './node-actions.js';
+import * as pods from './pod-actions.js';
+import { deleteWithComplication } from './races.js';
+import type { Mutation } from './replica.js';
+import { STATEFUL_SET, World } from './world.js';
+
+type Weighted = [number, nodes.Action][];
+
+const COMMON: Weighted = [
+  [3, machines.powerOff],
+  [3, machines.reviveOne],
+  [1, machines.rejectGuard],
+  [1, machines.crashReplica],
+  [1, machines.moveLease],
+];
+const ACTIONS: Record<World['kind'], Weighted> = {
+  ControlPlane: [
+    ...COMMON,
+    [7, nodes.drainAndDelete],
+    [3, deleteWithComplication],
+    [2, nodes.deleteUndrained],
+    [1, nodes.deleteByController],
+    [2, nodes.forgeReview],
+    [1, nodes.dryRunDelete],
+    [3, nodes.override],
+    [2, nodes.stripFinalizers],
+    [2, nodes.registerAgain],
+    [2, nodes.requestRemoval],
+    [1, nodes.cycleWorker],
+    [1, nodes.editNode],
+    [2, machines.join],
+    [1, machines.snapshotAndRestore],
+  ],
+  StatefulSet: [...COMMON, [12, pods.evict], [1, pods.dryRunEvict], [1, pods.deletePod]],
+};
+
+/** Between bursts: no time at all, past a reservation's lapse, past an intent's lifetime, past an override's. */
+const GAPS_MS = [200, 2000, 15_000, 130_000, 650_000, 1_000_000];
+
+function found(world: World): void {
+  const { etcd, random, kind } = world;
+  const size = random.pick(kind === 'ControlPlane' ? [1, 2, 3, 3, 3, 3, 4, 5, 5, 5, 7] : [3, 3, 5]);
+  for (let index = 0; index < size; index++) {
+    const member = etcd.add(kind === 'ControlPlane' ? `cp${index + 1}` : `${STATEFUL_SET.name}-${index}`);
+    etcd.setUp(member, true);
+    etcd.promote(member);
+    (kind === 'ControlPlane' ? nodes.register : pods.createPod)(world, member);
+  }
+  etcd.leader = random.pick(etcd.members).id;
+}
+
+/** Bursts of overlapping actions. Half of a burst is about one member, so that actions collide. */
+function scheduleBursts(world: World, guard: Deployment): void {
+  const { etcd, random, scheduler } = world;
+  const actions = ACTIONS[world.kind].flatMap(([weight, action]) => Array<nodes.Action>(weight).fill(action));
+  const focus = random.next();
+  for (let bursts = random.pick([1, 2, 3]), start = 0; bursts > 0; bursts--, start += random.pick(GAPS_MS)) {
+    const span = random.pick([30, 300, 300, 3000]);
+    for (let count = random.pick([2, 4, 7]); count > 0; count--) {
+      scheduler.spawn(start + random.between(0, span), () => {
+        const place = random.chance(0.5) ? focus : random.next();
+        return random.pick(actions)(world, guard, etcd.members[Math.floor(place * etcd.members.length)]!);
+      });
+    }
+    guard.replicas.forEach((_, index) =>
+      scheduler.spawn(start + random.between(0, 2 * span), () => guard.replicas[index]!.wake()),
+    );
+  }
+}
+
+async function passAfter(world: World, guard: Deployment, ms: number): Promise<void> {
+  const leader = guard.replicas[0]!;
+  leader.leads = true;
+  world.scheduler.spawn(ms, () => leader.wake());
+  await world.scheduler.run();
+}
+
+function isIdle({ api: { objects } }: World): boolean {
+  const open = objects.records.some(({ status }) => status.phase !== 'Succeeded' && status.phase !== 'Cancelled');
+  return !open && !objects.quorum?.reservations.length && objects.nodes.every(({ deletedAt }) => !deletedAt);
+}
+
+/** Ends the faults, and gives the guard until every intent has expired. After that nothing may be left at all. */
+async function settle(world: World, guard: Deployment): Promise<void> {
+  const { api, etcd, history, random } = world;
+  world.faultRate = 0;
+  world.onWatchEvent = () => undefined;
+  // Sometimes the guard first sees the damage, and can remove the dead.
+  if (random.chance(0.5) && !isIdle(world)) await passAfter(world, guard, 1000);
+  for (const member of etcd.members.filter(({ started }) => started)) machines.powerOn(world, member);
+  for (const ms of [1000, 130_000, 800_000, 1000]) if (!isIdle(world)) await passAfter(world, guard, ms);
+  const { records, quorum, nodes: all } = api.objects;
+  const isWaiting = (id: string): boolean => world.kind === 'StatefulSet' && !etcd.members.find((m) => m.id === id)?.up;
+  const leftovers = [
+    ...records.filter(({ status }) => !/Succeeded|Cancelled/.test(status.phase)).map(({ name }) => `removal ${name}`),
+    ...(quorum?.reservations ?? [])
+      .filter(({ memberId }) => !isWaiting(memberId))
+      .map(({ name }) => `reservation ${name}`),
+    ...all.filter(({ deletedAt }) => deletedAt).map(({ name }) => `terminating Node ${name}`),
+  ];
+  history.add({ type: 'settled', quorate: etcd.quorate, blocked: [], leftovers });
+  if (world.mode !== 'warn') return;
+  const changes = [
+    ...history.all('sent').map(({ member }) => `member ${member}`),
+    ...history.all('committed').map(({ removal }) => `reservation ${removal}`),
+    ...all.filter(({ finalizers }) => finalizers.includes(FINALIZER)).map(({ name }) => `the finalizers of ${name}`),
+  ];
+  history.add({ type: 'looked', what: 'warn mode', changes });
+}
+
+/** The history that this seed stands for. The same seed always gives the same one. */
+export async function simulate(seed: number, mutation?: Mutation): Promise<History> {
+  const world = new World(seed);
+  const { random } = world;
+  found(world);
+  const guard = new Deployment(world, random.pick([1, 2, 2, 3]), mutation);
+  const onWatchEvent = world.onWatchEvent;
+  world.onWatchEvent = () => undefined;
+  if (random.chance(0.9)) await passAfter(world, guard, 0);
+  world.onWatchEvent = onWatchEvent;
+  world.faultRate = random.pick([0, 0.01, 0.04, 0.12]);
+  scheduleBursts(world, guard);
+  await world.scheduler.run();
+  await settle(world, guard);
+  return world.history;
+}

@@ -1,0 +1,48 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Entry } from '../promises/history.js';
+import { type Violation, violationsIn } from '../promises/index.js';
+import type { Mutation } from './replica.js';
+import { simulate } from './scenario.js';
+
+export interface Survey {
+  histories: number;
+  /** How often each kind of thing happened, so that a run that tried nothing can be told from one that passed. */
+  counts: Record<string, number>;
+  failures: (Violation & { seed: number })[];
+}
+
+interface SurveyOptions {
+  mutation?: Mutation;
+  /** Stops the survey at the first failure that it accepts. */
+  isEnough?: (violation: Violation) => boolean;
+  onHistory?: (soFar: Survey) => void;
+}
+
+function labelOf(entry: Entry): string | undefined {
+  if (entry.type === 'fault') return `fault: ${entry.kind}`;
+  if (entry.type === 'admitted') return `admitted: ${entry.operation}`;
+  if (entry.type === 'cancelled') return `cancelled: ${entry.code}`;
+  return ['removed', 'requested', 'bystander', 'looked'].includes(entry.type) ? entry.type : undefined;
+}
+
+/** Runs and checks the histories of consecutive seeds. */
+export async function survey(
+  firstSeed: number,
+  count: number,
+  { mutation, isEnough, onHistory }: SurveyOptions = {},
+): Promise<Survey> {
+  const result: Survey = { histories: 0, counts: {}, failures: [] };
+  for (let seed = firstSeed; seed < firstSeed + count; seed++) {
+    const history = await simulate(seed, mutation).catch((cause: unknown) => {
+      throw new Error(`The history of seed ${seed} threw: ${String(cause)}`, { cause });
+    });
+    const violations = violationsIn(history);
+    result.histories += 1;
+    result.failures.push(...violations.map((violation) => ({ seed, ...violation })));
+    for (const label of history.entries.map(labelOf)) if (label) result.counts[label] = (result.counts[label] ?? 0) + 1;
+    onHistory?.(result);
+    if (isEnough && violations.some(isEnough)) break;
+    await breathe();
+  }
+  return result;
+}

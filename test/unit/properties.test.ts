@@ -1,0 +1,217 @@
+import fc from 'fast-check';
+import { matchNodes } from '../../src/core/matching.js';
+import type { Contact, ControlPlaneView, NodeFacts, ProbedMember, Reservation } from '../../src/core/model.js';
+import { CONTROL_PLANE_LABEL, MEMBER_ID_ANNOTATION } from '../../src/core/names.js';
+import { kubeadm } from '../../src/core/profiles/kubeadm.js';
+import { k3s } from '../../src/core/profiles/rancher.js';
+import { decideMemberRemoval } from '../../src/core/rules/member-removal.js';
+import { decideNodeDelete, decideStop } from '../../src/core/rules/node-removal.js';
+import { controlPlaneView } from '../../src/core/seats.js';
+import type { Verdict } from '../../src/core/verdict.js';
+
+const RUNS = { seed: 2379, numRuns: 1000 };
+const POLICY = { infrastructureControllers: [], automatedDeleteAfter: 900_000 };
+
+function nodeOf(name: string, address: string, facts: Partial<NodeFacts> = {}): NodeFacts {
+  const identity = { kind: 'Node', name, uid: `uid-${name}`, resourceVersion: '1', kubeletVersion: 'v1.34.3' } as const;
+  const metadata = { labels: { [CONTROL_PLANE_LABEL]: '' }, annotations: {}, finalizers: [] };
+  return { ...identity, ...metadata, taints: [], addresses: [address], ready: true, cordoned: false, ...facts };
+}
+
+function memberOf(id: string, name: string, address: string, facts: Partial<ProbedMember> = {}): ProbedMember {
+  const peerURLs = [`https://${address.includes(':') ? `[${address}]` : address}:2380`];
+  return {
+    id,
+    name,
+    peerURLs,
+    clientURLs: [],
+    learner: false,
+    leader: false,
+    contact: 'full',
+    everReached: true,
+    ...facts,
+  };
+}
+
+interface Machine {
+  /** Few names and addresses, so that namesakes and shared addresses are common. */
+  memberName: string;
+  host: number;
+  contact: Contact;
+  learner: boolean;
+  reserved: boolean;
+  terminating: boolean;
+  cordoned: boolean;
+}
+
+const rarely = fc.constantFrom(false, false, false, false, false, true);
+const machine: fc.Arbitrary<Machine> = fc.record({
+  memberName: fc.constantFrom('own', 'own', 'own', 'own', 'own', 'own', 'CP1', 'cp2-0a1b2c3d', 'other', ''),
+  host: fc.nat(12),
+  contact: fc.constantFrom<Contact>('full', 'full', 'full', 'full', 'full', 'partial', 'fault', 'none'),
+  learner: rarely,
+  reserved: rarely,
+  terminating: rarely,
+  cordoned: rarely,
+});
+const machines = fc.array(machine, { minLength: 1, maxLength: 7, size: 'max' });
+
+function factsOf(cluster: Machine[]): { members: ProbedMember[]; hosts: NodeFacts[]; reservations: Reservation[] } {
+  return {
+    members: cluster.map(({ memberName, host, contact, learner }, i) =>
+      memberOf(`a${i}`, memberName === 'own' ? `cp${i}` : memberName, `10.0.0.${host}`, { contact, learner }),
+    ),
+    hosts: cluster.map(({ host, terminating, cordoned }, i) =>
+      nodeOf(`cp${i}`, `10.0.0.${host}`, { cordoned: cordoned || i === 0, deletedAt: terminating ? 1 : undefined }),
+    ),
+    reservations: cluster.flatMap(({ reserved }, i) => (reserved ? [{ memberId: `a${i}` } as Reservation] : [])),
+  };
+}
+
+function viewOf({ members, hosts, reservations }: ReturnType<typeof factsOf>): ControlPlaneView {
+  const etcd = { reachable: true as const, clusterId: 'c1', quorate: true, members, alarms: [] };
+  const system = { profile: kubeadm, topology: 'Stacked' } as const;
+  return controlPlaneView({ quorum: 'control-plane', now: 0, etcd, hosts, reservations, ...system });
+}
+
+/** Every way of taking out the first machine. */
+function verdictsOn(view: ControlPlaneView): Verdict[] {
+  const node = view.hosts.find(({ name }) => name === 'cp0')!;
+  return [decideNodeDelete(view, node, 'admin', POLICY), decideStop(view, node), decideMemberRemoval(view, 'a0', true)];
+}
+
+const permutationOf = <T>(items: T[]): fc.Arbitrary<T[]> => fc.shuffledSubarray(items, { minLength: items.length });
+
+describe('verdicts', () => {
+  it('do not depend on the order of members, Nodes or reservations', () => {
+    const reordered = machines.map(factsOf).chain((facts) =>
+      fc.tuple(
+        fc.constant(facts),
+        fc.record({
+          members: permutationOf(facts.members),
+          hosts: permutationOf(facts.hosts),
+          reservations: permutationOf(facts.reservations),
+        }),
+      ),
+    );
+    const essence = (view: ControlPlaneView): unknown => ({
+      verdicts: verdictsOn(view).map(({ outcome, code, sum, target }) => ({ outcome, code, sum, target: target?.id })),
+      seats: view.seats.map(({ id, health, match }) => [id, health, match.kind, match.hosts.map((h) => h.name).sort()]),
+    });
+    fc.assert(
+      fc.property(reordered, ([facts, shuffled]) => {
+        expect(essence(viewOf(shuffled))).toEqual(essence(viewOf(facts)));
+      }),
+      RUNS,
+    );
+  });
+
+  it('never turn from refusing a live target to admitting it when another member gets worse', () => {
+    const worsening = fc.constantFrom<Partial<Machine>>(
+      { contact: 'partial' },
+      { contact: 'fault' },
+      { contact: 'none' },
+      { reserved: true },
+      { terminating: true },
+      { cordoned: true },
+    );
+    let refusals = 0;
+    fc.assert(
+      fc.property(machine, machines, fc.nat(), worsening, (first, others, which, change) => {
+        const target: Machine = { ...first, contact: first.contact === 'none' ? 'full' : first.contact };
+        const worse = others.map((other, i) => (i === which % others.length ? { ...other, ...change } : other));
+        // From silent to unknown is no worsening.
+        fc.pre(!change.contact || change.contact === 'none' || others[which % others.length]!.contact === 'full');
+        const [before, after] = [others, worse].map((rest) => verdictsOn(viewOf(factsOf([target, ...rest]))));
+        for (const [index, verdict] of before!.entries()) {
+          if (verdict.outcome !== 'refuse' || !verdict.target || verdict.target.health === 'silent') continue;
+          // With odd names, the Node's member may be the very one that got worse.
+          if (verdict.target.id === `a${1 + (which % others.length)}`) continue;
+          refusals += 1;
+          expect(after![index]!.outcome).toBe('refuse');
+        }
+      }),
+      RUNS,
+    );
+    expect(refusals).toBeGreaterThan(RUNS.numRuns / 2);
+  });
+});
+
+describe('a match', () => {
+  const profile = fc.constantFrom(kubeadm, k3s);
+  const name = fc.stringMatching(/^[a-z][a-z0-9]{1,5}[0-9]$/);
+  const octet = fc.integer({ min: 1, max: 24 });
+  const lookAlikeOf = fc.constantFrom<(name: string) => string>(
+    (real) => `${real}0`,
+    (real) => `x${real}`,
+    (real) => real.slice(0, -1),
+    (real) => `${real}-old`,
+    (real) => `${real}-0a1b2c3`,
+    (real) => `${real}-0a1b2c3d4`,
+    (real) => `${real}-0a1b2c3g`,
+    (real) => `old-${real}`,
+    (real) => `old-one.${real}`,
+  );
+  const spelling = fc.constantFrom<(name: string) => string>(
+    (real) => real,
+    (real) => real.toUpperCase(),
+    (real) => `${real}-0a1b2c3d`,
+    (real) => `${real}.example.com`,
+  );
+  const similarAddresses = octet.chain((n) =>
+    fc.constantFrom(
+      [`10.0.0.${n}`, `10.0.0.${n}0`],
+      [`10.0.0.${n}`, `110.0.0.${n}`],
+      [`fd00::${n}`, `fd00::${n}0`],
+      [`fd00::${n}`, `fd00::${n}:0`],
+    ),
+  );
+
+  it('never picks a Node whose name and address only look right', () => {
+    fc.assert(
+      fc.property(profile, name, lookAlikeOf, spelling, similarAddresses, (system, real, alter, spell, [own, near]) => {
+        const member = memberOf('a1', spell(real), own!);
+        const [host, lookAlike] = [nodeOf(real, own!), nodeOf(alter(real), near!)];
+        expect(matchNodes([member], [lookAlike], system).get('a1')).toBeUndefined();
+        expect(matchNodes([member], [lookAlike, host], system).get('a1')).toMatchObject({ kind: 'one', hosts: [host] });
+      }),
+      RUNS,
+    );
+  });
+
+  it('never picks a worker for what its kubelet claims', () => {
+    fc.assert(
+      fc.property(profile, name, lookAlikeOf, octet, (system, real, alter, n) => {
+        const annotations = { [MEMBER_ID_ANNOTATION]: 'a1', 'etcd.k3s.cattle.io/node-name': real };
+        const worker = nodeOf(alter(real), `10.0.0.${n}`, { labels: {}, annotations });
+        expect(matchNodes([memberOf('a1', real, `10.0.0.${n}`)], [worker], system).get('a1')).toBeUndefined();
+      }),
+      RUNS,
+    );
+  });
+
+  it('never gives a rebuilt host to the member that it had before', () => {
+    fc.assert(
+      fc.property(name, octet, fc.boolean(), (real, n, oldFirst) => {
+        const members = ['aaaa1111', 'bbbb2222'].map((suffix, i) =>
+          memberOf(`a${i}`, `${real}-${suffix}`, `10.0.0.${n}`),
+        );
+        const node = nodeOf(real, `10.0.0.${n}`, { annotations: { 'etcd.k3s.cattle.io/node-name': members[1]!.name } });
+        const matches = matchNodes(oldFirst ? members : members.toReversed(), [node], k3s);
+        expect([...matches].map(([id, { kind }]) => [id, kind])).toEqual([['a1', 'one']]);
+      }),
+      RUNS,
+    );
+  });
+
+  it('is never certain of one Node for two members', () => {
+    fc.assert(
+      fc.property(profile, machines.map(factsOf), (system, { members, hosts }) => {
+        const matches = [...matchNodes(members, hosts, system).values()];
+        for (const { hosts: own } of matches.filter(({ kind }) => kind === 'one'))
+          expect(matches.filter((match) => match.hosts.includes(own[0]!))).toHaveLength(1);
+      }),
+      RUNS,
+    );
+  });
+});

@@ -1,0 +1,56 @@
+import type { Member } from '../simulation/etcd.js';
+import { Deployment } from '../simulation/deployment.js';
+import { drainAndDelete, override, register, registerAgain } from '../simulation/node-actions.js';
+import type { Mutation } from '../simulation/replica.js';
+import { World } from '../simulation/world.js';
+
+/** Five voters and one replica, just after the last Node's delete was admitted and the Node went. */
+async function afterDelete(mutation?: Mutation): Promise<{ world: World; guard: Deployment; target: Member }> {
+  const world = Object.assign(new World(1), { kind: 'ControlPlane', mode: 'enforce' });
+  for (const name of ['cp1', 'cp2', 'cp3', 'cp4', 'cp5']) {
+    const member = world.etcd.add(name);
+    world.etcd.setUp(member, true);
+    world.etcd.promote(member);
+    register(world, member);
+  }
+  const [guard, target] = [new Deployment(world, 1, mutation), world.etcd.members.at(-1)!];
+  world.onWatchEvent = () => undefined;
+  for (let tries = 0; tries < 10 && world.api.node(target.host); tries++)
+    await play(world, () => drainAndDelete(world, guard, target));
+  return { world, guard, target };
+}
+
+function play(world: World, task: () => unknown): Promise<void> {
+  world.scheduler.spawn(0, task);
+  return world.scheduler.run();
+}
+
+it('keeps a silent member whose Node has registered again and has the override', async () => {
+  const { world, guard, target } = await afterDelete();
+  registerAgain(world, guard, target);
+  override(world, guard, target);
+  world.etcd.setUp(target, false);
+  await play(world, () => guard.replicas[0]!.wake());
+  expect(world.history.all('sent')).toEqual([]);
+  expect(world.history.all('cancelled')).toMatchObject([{ member: target.id, code: 'Overridden' }]);
+});
+
+it('sends no removal on a probe from before the process was paused', async () => {
+  let pauseAfterNextProbe = false;
+  const { world, guard } = await afterDelete(({ prober }, { etcd, scheduler }) => ({
+    prober: {
+      probe: async (seeds) => {
+        const probe = await prober.probe(seeds);
+        if (!pauseAfterNextProbe) return probe;
+        pauseAfterNextProbe = false;
+        for (const member of etcd.members.slice(0, 2)) etcd.setUp(member, false);
+        await scheduler.sleep(120_000);
+        return probe;
+      },
+    },
+  }));
+  pauseAfterNextProbe = true;
+  await play(world, () => guard.replicas[0]!.wake());
+  expect(world.history.all('sent')).toEqual([]);
+  expect(world.api.objects.records).toMatchObject([{ status: { code: 'QuorumAtRisk' } }]);
+});
