@@ -605,7 +605,7 @@ webhooks:
   admissionReviewVersions: [v1]
   sideEffects: NoneOnDryRun
   failurePolicy: Ignore
-  timeoutSeconds: 10
+  timeoutSeconds: 8
   clientConfig:
     service:
       name: etcd-guard

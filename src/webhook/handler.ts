@@ -9,8 +9,11 @@ import { MOST_WAITING_REVIEWS } from './limits.js';
 import { type Decision, replyTo } from './reply.js';
 import type { Review, Subject } from './review.js';
 
-/** The API server waits 10 s. An answer of ours names the cause; its own timeout does not. */
-const ANSWER_WITHIN_MS = 9000;
+/** Judges one review for a caller that will wait this long, and returns the AdmissionReview to send. */
+export type ReviewHandler = (review: Review, patienceMs: number) => Promise<unknown>;
+
+/** We answer this long before the API server gives up. An answer of ours names the cause; its own timeout does not. */
+const REPLY_MARGIN_MS = 1000;
 
 export interface DecisionRecord {
   operation: Operation;
@@ -83,7 +86,7 @@ function judgeWithinLimits(
   return new Promise((resolve, reject) => {
     const timer = setTimeout(
       () => resolve([unjudged(subject, options, 'the API server or etcd did not answer in time')]),
-      ANSWER_WITHIN_MS,
+      caller.deadline - options.clock.now(),
     );
     judge(options, subject, caller)
       .finally(() => {
@@ -94,12 +97,21 @@ function judgeWithinLimits(
   });
 }
 
-/** Judges one review, logs one line, and returns the AdmissionReview to send. It never sees HTTP. */
-async function handleReview(options: HandlerOptions, waiting: Waiting, review: Review): Promise<unknown> {
+/** Logs one line for each review. It never sees HTTP. */
+async function handleReview(
+  options: HandlerOptions,
+  waiting: Waiting,
+  review: Review,
+  patienceMs: number,
+): Promise<unknown> {
   const { mode, clock, log } = options;
   const { subject, user, dryRun, uid } = review;
   const started = performance.now();
-  const caller = { user, dryRun: dryRun || mode === 'warn', deadline: clock.now() + ANSWER_WITHIN_MS };
+  const caller = {
+    user,
+    dryRun: dryRun || mode === 'warn',
+    deadline: clock.now() + Math.max(patienceMs - REPLY_MARGIN_MS, patienceMs / 2),
+  };
   const [first = allow('Allowed', questionIn(subject)), ...rest] = await judgeWithinLimits(
     options,
     waiting,
@@ -133,7 +145,7 @@ async function handleReview(options: HandlerOptions, waiting: Waiting, review: R
   return body;
 }
 
-export function reviewHandler(options: HandlerOptions): (review: Review) => Promise<unknown> {
+export function reviewHandler(options: HandlerOptions): ReviewHandler {
   const waiting: Waiting = new Map();
-  return (review) => handleReview(options, waiting, review);
+  return (review, patienceMs) => handleReview(options, waiting, review, patienceMs);
 }

@@ -9,3 +9,5 @@ export const MOST_VALUES = 250_000;
 /** For each kind of request, so that no kind can crowd out another. Reviews about workers never wait, and so never add up. */
 export const MOST_WAITING_REVIEWS = 32;
 export const MOST_CONNECTIONS = 2048;
+/** The strict webhook's timeout. */
+export const LONGEST_WAIT_SECONDS = 10;

@@ -3,11 +3,12 @@ import { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import { describeError, type Log } from '../core/runtime.js';
 import { BodyReader, checkShape } from './body.js';
-import { MOST_CONNECTIONS } from './limits.js';
+import type { ReviewHandler } from './handler.js';
+import { LONGEST_WAIT_SECONDS, MOST_CONNECTIONS } from './limits.js';
 import { BadReview, parseReview, type Review } from './review.js';
 
 export interface WebhookOptions {
-  handle(review: Review): Promise<unknown>;
+  handle: ReviewHandler;
   log: Log;
   onRejected(code: string): void;
   /** When set, a caller needs a client certificate from this CA. */
@@ -19,6 +20,11 @@ function send(response: ServerResponse, status: number, body: unknown): void {
   response
     .writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) })
     .end(text);
+}
+
+/** The API server says how long it will wait: the webhook's timeout, or less if its own client is in a hurry. */
+function patienceOf({ url }: Request): number {
+  return 1000 * Math.min(LONGEST_WAIT_SECONDS, Number(/[?&]timeout=(\d+)s/.exec(url)?.[1] ?? Infinity));
 }
 
 /**
@@ -46,7 +52,7 @@ export function createWebhookServer(options: WebhookOptions): {
     return parseReview(body);
   };
   app.post('/validate', async (request, response) => {
-    send(response, 200, await options.handle(await bodies.read(request).then(reviewIn)));
+    send(response, 200, await options.handle(await bodies.read(request).then(reviewIn), patienceOf(request)));
   });
   app.use((request: Request) => {
     throw new BadReview(request.path === '/validate' ? 405 : 404, 'NoSuchRoute', 'only POST /validate is served here');

@@ -38,6 +38,9 @@
 {{- end }}
 {{- end -}}
 
+{{- /* Cluster API's final delete and a kubelet's registration give up after 10 s, and must outlast a guard that hangs. */ -}}
+{{- $advisoryTimeout := 8 -}}
+
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 {{ include "etcd-guard.metadata" (dict "root" . "name" .Values.webhook.configurationName) }}
@@ -54,7 +57,7 @@ webhooks:
     - name: can-cost-a-member
       expression: |-
         {{- include "cel.strict" . | nindent 8 }}
-{{ include "etcd-guard.webhook" (dict "root" . "name" "advisory") }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "advisory" "timeout" $advisoryTimeout) }}
   {{- include "etcd-guard.namespaceSelector" . }}
   rules:
     {{- include "etcd-guard.rule" (list "CREATE, DELETE" "nodes") | nindent 4 }}
@@ -79,7 +82,7 @@ Without matchConditions a dead guard could block its own override, so everything
 "or", so each label has an entry that leaves out the labels before it. Kubelets give up on a status update after 10 s,
 so those entries wait for less.
 */}}
-{{ include "etcd-guard.webhook" (dict "root" . "name" "advisory") }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "advisory" "timeout" $advisoryTimeout) }}
   rules:
     {{- include "etcd-guard.rule" (list "CREATE, DELETE" "nodes") | nindent 4 }}
 {{- $labels := include "etcd-guard.guardedLabels" . | splitList " " }}

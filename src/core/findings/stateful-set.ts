@@ -43,6 +43,9 @@ function missingMember(view: StatefulSetView, set: StatefulSetFacts, pod: PodFac
         text: 'Delete the Pod, so that it joins afresh',
         command: sh`kubectl delete pod ${pod.name} --namespace ${view.namespace}`,
       },
+      {
+        text: 'If the rollout was held, set updateStrategy back to RollingUpdate once no preStop hook removes members',
+      },
     ],
   );
 }

@@ -97,8 +97,7 @@ describe('with the guard', () => {
     expect(await lab.nodes.names()).toEqual(['cp7', 'cp8']);
   });
 
-  // A known fault: the advisory webhook's timeout of 10 s uses up all the time that Cluster API allows.
-  test.failing("Cluster API's final delete passes while the guard hangs", async () => {
+  test("Cluster API's final delete passes while the guard hangs", async () => {
     await lab.nodes.cordon('cp7');
     await guard.start();
     guard.replicas[0]!.daemon?.freeze();

@@ -86,11 +86,11 @@ export class Bitnami {
     return release;
   }
 
-  /** Its entry under the guard's `statefulSets`. The lab has no DNS, so it names the endpoints. */
+  /** Its entry under the guard's `statefulSets`. With TLS the default would try DNS names, which the lab lacks. */
   get settings(): Record<string, unknown> {
     const { namespace, name, tls } = this.spec;
     const endpoints = this.podNames.map((pod) => this.etcd.member(pod).clientUrl);
-    return { namespace, name, endpoints, ...(tls && { tls: { secretName: `${name}-tls` } }) };
+    return { namespace, name, ...(tls && { endpoints, tls: { secretName: `${name}-tls` } }) };
   }
 
   pod(name: string): Promise<any> {
