@@ -9,6 +9,8 @@ export interface CommandResult {
 
 export interface CommandOptions {
   input?: string;
+  /** Leaves standard input open, for `onSpawn` to write to. */
+  keepInputOpen?: boolean;
   env?: NodeJS.ProcessEnv;
   cwd?: string;
   timeoutMs?: number;
@@ -39,7 +41,8 @@ export function runCommand(file: string, args: string[], options: CommandOptions
       resolve({ exitCode: code ?? KILLED, ...output });
     });
     // A command may end without reading its input; its exit code tells the story.
-    child.stdin.on('error', () => undefined).end(input);
+    child.stdin.on('error', () => undefined);
+    if (!options.keepInputOpen) child.stdin.end(input);
     onSpawn?.(child);
   });
 }

@@ -70,7 +70,7 @@ export class Lookout<V extends View> {
       const view = await this.direct.observer.observe(look);
       if (view.kind === 'ControlPlane')
         await assertSameCluster(cluster.api, view, guard, this.direct.connections, {
-          beforeChange,
+          purpose: beforeChange ? 'change' : 'report',
           signal: context.signal,
         });
       return { view, source: 'etcd', guard, records };

@@ -9,12 +9,15 @@ import { EXIT, Refusal } from '../context.js';
 import { systemClock as clock } from '../wiring/runtime.js';
 import type { GuardState } from './guard-state.js';
 
+/** A `change` that an operator asks for is refused on doubt too. A `pass` must be able to report unmatched members. */
+type Purpose = 'report' | 'pass' | 'change';
+
 /** The kubeconfig and the etcd that was reached do not belong together. */
 export class ClusterMismatch extends Refusal {
-  constructor(api: KubeApi, beforeChange: boolean, evidence: string) {
+  constructor(api: KubeApi, purpose: Purpose, evidence: string) {
     super(
       `ClusterMismatch: the kubeconfig's cluster (${api.contextName}, ${api.server.origin}) and the etcd that was reached look like different clusters: ${evidence}.`,
-      beforeChange ? EXIT.refused : EXIT.unknown,
+      purpose === 'report' ? EXIT.unknown : EXIT.refused,
     );
   }
 }
@@ -32,18 +35,18 @@ export async function assertSameCluster(
   view: ControlPlaneView,
   guard: GuardState,
   connections: Connections,
-  options: { beforeChange: boolean; signal: AbortSignal },
+  options: { purpose: Purpose; signal: AbortSignal },
 ): Promise<void> {
   const { etcd, seats, hosts } = view;
   if (!etcd.reachable) return;
-  const mismatch = (evidence: string): Error => new ClusterMismatch(api, options.beforeChange, evidence);
+  const mismatch = (evidence: string): Error => new ClusterMismatch(api, options.purpose, evidence);
   const vouched = guard.state === 'running' ? guard.report.clusterId : undefined;
   if (vouched !== undefined && vouched !== etcd.clusterId)
     throw mismatch(`its guard reports etcd cluster ${vouched}, and this is ${etcd.clusterId}`);
   const voters = seats.filter(isHealthyVoter).map(({ id }) => id);
   if (vouched !== undefined || voters.length === 0) return;
   const addressesAgree = seats.some((seat) => hosts.some((node) => sharesAddress(seat, node)));
-  const deadline = clock.now() + (options.beforeChange && !addressesAgree ? NEXT_WRITE_MS : 0);
+  const deadline = clock.now() + (options.purpose === 'change' && !addressesAgree ? NEXT_WRITE_MS : 0);
   for (let first: bigint | undefined; ; await clock.sleep(SAMPLE_MS, options.signal)) {
     const before = await currentVersion(api);
     const revision = await readRevision(connections, voters);
@@ -55,6 +58,6 @@ export async function assertSameCluster(
     first ??= revision;
     if (revision !== first || clock.now() >= deadline || options.signal.aborted) break;
   }
-  if (options.beforeChange && seats.every(({ match }) => match.kind === 'none'))
+  if (options.purpose === 'change' && seats.every(({ match }) => match.kind === 'none'))
     throw mismatch('no member matches any Node; if they do belong together, etcd-guard status says how to map them');
 }

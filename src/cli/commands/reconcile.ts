@@ -3,6 +3,9 @@ import { leadingPass, type PassOptions, type PassResult } from '../../companion/
 import { isFinished } from '../../core/removal-step.js';
 import { describeError } from '../../core/runtime.js';
 import { KubeEvents } from '../../kube/events.js';
+import { readGuard } from '../access/guard-state.js';
+import { assertSameCluster } from '../access/same-cluster.js';
+import { describeCluster } from '../access/session.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode } from '../context.js';
 import { loadSettings } from '../settings.js';
 import { connectCluster, guardControlPlane, guardStatefulSet } from '../wiring/cluster.js';
@@ -29,10 +32,12 @@ export async function reconcile(flags: CommonFlags, context: Context): Promise<E
   const cluster = connectCluster(flags, context);
   const events = new KubeEvents(cluster.api, clock, log);
   const parts = { cluster, settings, namespace: flags.namespace, identity: `${hostname()}/reconcile`, events, log };
-  const guarded = [
-    guardControlPlane(cluster, settings, flags.hostRoot),
-    ...settings.statefulSets.map((entry) => guardStatefulSet(cluster, entry, settings)),
-  ];
+  const plane = guardControlPlane(cluster, settings, flags.hostRoot);
+  log.info({ code: 'PassStarted' }, `one pass over the cluster ${describeCluster(cluster)}`);
+  const guard = await readGuard(cluster, plane.observer.quorum);
+  const view = await plane.observer.observe({ stored: guard.stored });
+  await assertSameCluster(cluster.api, view, guard, plane.connections, { purpose: 'pass', signal: context.signal });
+  const guarded = [plane, ...settings.statefulSets.map((entry) => guardStatefulSet(cluster, entry, settings))];
   let code: ExitCode = EXIT.ok;
   for (const each of guarded) {
     const { quorum } = each.observer;
