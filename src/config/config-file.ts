@@ -27,6 +27,7 @@ export const CHART_ONLY_KEYS = [
   'podAnnotations',
   'extraEnv',
   'cleanup',
+  'monitoring',
   'global',
 ];
 
