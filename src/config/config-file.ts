@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
+import { parseAllDocuments, visit } from 'yaml';
 import { z } from 'zod';
 import { decodeText } from '../core/saved-text.js';
 import { type Settings, settingsSchema } from './settings.js';
@@ -41,6 +41,13 @@ export function parseConfigText(text: string, source: string): unknown {
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error)
     throw new SettingsError(`${source} is not valid YAML: ${error.message.split('\n')[0]?.replace(/:$/, '') ?? ''}`);
+  // No setting is a number, and a name such as 007 must not become 7.
+  for (const document of documents)
+    visit(document, {
+      Scalar: (_, node) => {
+        if (typeof node.value === 'number') node.value = node.source;
+      },
+    });
   try {
     const values = documents.map((document) => document.toJS() as unknown).filter((value) => value !== null);
     if (values.length > 1) throw new Error('it holds more than one YAML document');

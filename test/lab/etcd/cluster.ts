@@ -158,7 +158,8 @@ export class EtcdCluster {
     const change = { peerURLs: [member.peerUrl], isLearner: learner };
     const listed = await this.change('add', change, (list) => list.some(isNew), `${member.name} to be added`);
     member.id = listed.find(isNew)!.id;
-    const peers = listed.map((row) => `${isNew(row) ? member.name : row.name || row.id}=${row.peerUrls[0]}`);
+    // The others go by their IDs, because etcd would take two entries of one name for one member.
+    const peers = listed.map((row) => `${isNew(row) ? member.name : row.id}=${row.peerUrls[0]}`);
     member.bootstrap = { initialCluster: peers.join(','), state: 'existing' };
     this.members.push(member);
     if (!start) return member;

@@ -19,7 +19,7 @@ const MACHINE_FINALIZER = 'machine.cluster.x-k8s.io';
 const ATTACHMENTS = '/apis/storage.k8s.io/v1/volumeattachments';
 const MANAGEMENT_NODES = 3;
 
-const MACHINE_CRD = {
+export const MACHINE_CRD = {
   metadata: { name: 'machines.cluster.x-k8s.io' },
   spec: {
     group: 'cluster.x-k8s.io',

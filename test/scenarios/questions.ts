@@ -1,0 +1,39 @@
+import { decideMemberRemoval } from '../../src/core/rules/member-removal.js';
+import {
+  decideCordon,
+  decideNodeDelete,
+  decideRemoveAnnotation,
+  decideStop,
+} from '../../src/core/rules/node-removal.js';
+import { changeBetween, decideMetadataChange, decideRegistration } from '../../src/core/rules/node-update.js';
+import { decideEviction, decidePodDelete } from '../../src/core/rules/pod-disruption.js';
+import { host, viewOf } from './scenario.js';
+
+const MINUTE = 60_000;
+
+/** The verdicts on the request that a case makes. */
+export function verdictsOn(given: any): any[] {
+  const view = viewOf(given);
+  const { system = 'kubeadm', user = 'admin' } = given;
+  const named = (name: string) => view.hosts.find((candidate) => candidate.name === name);
+  const questions = {
+    delete: (name) =>
+      decideNodeDelete(view, named(name), user, {
+        infrastructureControllers: ['cloud'],
+        automatedDeleteAfter: 15 * MINUTE,
+      }),
+    cordon: (name) => decideCordon(view, named(name), given.refuseUnsafeCordon ?? false),
+    stop: (name) => decideStop(view, named(name)),
+    annotate: (name) => decideRemoveAnnotation(view, named(name)),
+    register: (name) => decideRegistration(view, host(system, name, { roles: [], addresses: given.addresses })),
+    remove: (id) => decideMemberRemoval(view, id, given.healthy ?? false),
+    evict: (name) => decideEviction(view, named(name)),
+    deletePod: (name) => decidePodDelete(view, named(name)),
+    update: (name) => {
+      const after = host(system, name, { ...given.hosts?.[name], ...given.to });
+      return decideMetadataChange(view, named(name), after, changeBetween(named(name), after, user, view.profile));
+    },
+  };
+  const [key, ask] = Object.entries(questions).find(([candidate]) => candidate in given)!;
+  return [ask(given[key])].flat();
+}

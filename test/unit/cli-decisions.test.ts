@@ -1,0 +1,152 @@
+import { parse } from 'yaml';
+import { readGuard } from '../../src/cli/access/guard-state.js';
+import { nearestNames } from '../../src/cli/access/node-names.js';
+import { aimed, printReport } from '../../src/cli/output/printer.js';
+import { membersLike, membersNamed } from '../../src/cli/removal/member-choice.js';
+import { judgeRetirement } from '../../src/cli/retire/judgement.js';
+import { drainArguments } from '../../src/cli/retire/kubectl.js';
+import { host, viewOf } from '../scenarios/scenario.js';
+
+describe('choosing a member', () => {
+  const { seats } = viewOf({ members: { cp1: { name: 'a2' }, cp3: { id: 'fd422379fda50e48', name: 'cp3-0a1b2c3d' } } });
+  const ids = (found: any[]): string[] => found.map(({ id }) => id).sort();
+
+  test.each(['fd422379fda50e48', 'FD422379FDA50E48', '00fd422379fda50e48', '0xfd422379fda50e48', ' CP3-0a1b2c3d '])(
+    '%j is exact',
+    (typed) => {
+      expect(ids(membersNamed(seats, typed))).toEqual(['fd422379fda50e48']);
+    },
+  );
+
+  test.each(['cp3', 'fd422379fda50e4', '18249187646912138824'])(
+    '%j selects nothing, and is only suggested',
+    (typed) => {
+      expect(membersNamed(seats, typed)).toEqual([]);
+      expect(ids(membersLike(seats, typed))).toEqual(['fd422379fda50e48']);
+    },
+  );
+
+  test("one member's name that is another's ID names both", () => {
+    expect(ids(membersNamed(seats, 'a2'))).toEqual(['a1', 'a2']);
+  });
+
+  test('no text selects a nameless member', () => {
+    expect(membersNamed(viewOf({ members: { cp3: { name: '' } } }).seats, '')).toEqual([]);
+  });
+});
+
+test.each([
+  ['wroker-1', ['worker-1']],
+  ['CP1', ['cp1.example.com']],
+  ['database', []],
+])('the nearest Node to %s', (typed, nearest) => {
+  expect(nearestNames(typed, ['cp1.example.com', 'worker-1', 'worker-22'])).toEqual(nearest);
+});
+
+describe('retiring cp2', () => {
+  const two = { members: { cp3: null }, hosts: { cp3: null } };
+  const override = { annotations: { 'etcdguard.dev/override': 'x' } };
+
+  test.each<[string, any, string]>([
+    ['of three', {}, 'warn MemberWillBeRemoved'],
+    ['of two', two, 'warn MemberWillBeRemoved'],
+    ['of two, past the cordon policy', { ...two, strict: true }, 'warn MemberWillBeRemoved, overriding'],
+    [
+      'beside a cordoned peer, under that policy',
+      { hosts: { cp3: { cordoned: true } }, strict: true },
+      'refuse QuorumAtRisk',
+    ],
+    [
+      'beside a silent peer, with an override',
+      { members: { cp3: 'silent' }, hosts: { cp2: override } },
+      'refuse QuorumAtRisk',
+    ],
+    ['while another leaves', { reserved: { cp3: {} } }, 'refuse OperationInProgress'],
+    ['with no member', { members: { cp2: null } }, 'allow NotAMember'],
+    [
+      'with two claims on it',
+      { members: { cp4: { name: 'cp2' } }, hosts: { cp2: override } },
+      'refuse MemberAmbiguous',
+    ],
+    [
+      'with etcd out of reach',
+      { unreachable: 'down', hosts: { cp2: { terminatingFor: '1m' } } },
+      'refuse EtcdUnreachable',
+    ],
+    ['under Cluster API', { system: 'cluster-api' }, 'refuse ManagedByClusterAPI'],
+    [
+      'as the last API server',
+      { system: 'k3s', hosts: { cp1: { roles: ['etcd'] }, cp3: { roles: ['etcd'] } } },
+      'refuse LastControlPlane',
+    ],
+  ])('%s', (_, given, expected) => {
+    const view = viewOf(given);
+    const policy = {
+      infrastructureControllers: [],
+      automatedDeleteAfter: 0,
+      refuseUnsafeCordon: given.strict ?? false,
+    };
+    const { verdict, overridesCordon } = judgeRetirement(
+      view,
+      view.hosts.find(({ name }) => name === 'cp2'),
+      policy,
+    );
+    expect(`${verdict.outcome} ${verdict.code}${overridesCordon ? ', overriding' : ''}`).toBe(expected);
+  });
+
+  test('the drain does not wait for a dead kubelet, and always has a limit', () => {
+    expect(drainArguments(host('kubeadm', 'cp2', { ready: false }), 0, [])).toEqual(
+      expect.arrayContaining(['--timeout=1s', '--skip-wait-for-delete-timeout=1']),
+    );
+    expect(drainArguments(host('kubeadm', 'cp2'), 60_000, []).join()).not.toContain('skip-wait');
+  });
+});
+
+describe("whether the guard's report is current", () => {
+  function clusterWith({ heartbeatAge = 0, leaseAge = 0, holder = 'a', skew = 0 }): any {
+    const now = Date.now() + skew;
+    const heartbeat = { at: now - heartbeatAge, intervalSeconds: 60, holder: 'a', namespace: 'n', mode: 'enforce' };
+    const spec = {
+      holderIdentity: holder,
+      renewTime: new Date(now - leaseAge).toISOString(),
+      leaseDurationSeconds: 15,
+    };
+    return {
+      quorums: { read: async () => ({ report: {}, heartbeat }) },
+      api: { clockSkewMs: skew, find: async () => ({ metadata: {}, spec }) },
+    };
+  }
+
+  test.each([
+    [{ heartbeatAge: 90_000 }, 'running'],
+    [{ skew: -3_600_000 }, 'running'],
+    [{ skew: 3_600_000, leaseAge: 20_000 }, 'stopped'],
+    [{ heartbeatAge: 150_000 }, 'stopped'],
+    [{ holder: 'b' }, 'stopped'],
+    [{ holder: '' }, 'stopped'],
+  ])('%j is %s', async (given, state) => {
+    expect((await readGuard(clusterWith(given), 'control-plane')).state).toBe(state);
+  });
+});
+
+test.each([
+  ['etcd-guard repair a', "etcd-guard repair a --context 'it'\\''s $x' --endpoints e:1"],
+  [
+    'kubectl cordon a && kubectl delete node a',
+    "kubectl cordon a --context 'it'\\''s $x' && kubectl delete node a --context 'it'\\''s $x'",
+  ],
+  ['kubectl delete machines.cluster.x-k8s.io/m', 'kubectl delete machines.cluster.x-k8s.io/m'],
+])('%s is aimed where this command was', (command, expected) => {
+  const typed: [string, string][] = [
+    ['--context', "it's $x"],
+    ['--endpoints', 'e:1'],
+  ];
+  expect(aimed({ text: '', command }, { typed }).command).toBe(expected);
+});
+
+test.each(['1.1', '1.2'] as const)('IDs that look like numbers stay strings in YAML %s', (version) => {
+  const ids = ['1234567890123456', '12e4', '0b11'];
+  let printed = '';
+  printReport(ids, () => [], { output: 'yaml' }, { stdout: { write: (text) => (printed += text) } } as any);
+  expect(parse(printed, { version })).toEqual(ids);
+});
