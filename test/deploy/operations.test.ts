@@ -1,6 +1,9 @@
 import { KubeConfig } from '@kubernetes/client-node';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import https from 'node:https';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { parse } from 'yaml';
 import { KubeApi } from '../../src/kube/api.js';
 import { KubeEvents } from '../../src/kube/events.js';
@@ -77,9 +80,23 @@ test('an Event that is repeated raises the count of the first', async () => {
   expect(stored.filter(({ message }) => message === 'again').map(({ count }) => count)).toEqual([3]);
 });
 
+test('a request that is under way at SIGTERM gets its answer', async () => {
+  const [replica] = guard.replicas;
+  const review = nodeReview({ operation: 'DELETE', oldObject: await lab.nodes.find('cp3'), dryRun: true });
+  const options = { method: 'POST', agent: false, ca: await guard.caBundle(), headers: { expect: '100-continue' } };
+  const request = https.request(`${replica!.url}/validate`, options);
+  await once(request, 'continue');
+  const stopped = replica!.stop();
+  await until(async () => !(await replica!.ready()), 'the replica to begin stopping');
+  const [response] = await once(request.end(JSON.stringify(review)), 'response');
+  expect(await json(response)).toMatchObject({ response: { auditAnnotations: { reason: 'NodeNotCordoned' } } });
+  expect(await stopped).toBe(0);
+  await guard.start();
+});
+
 test('a leader that is stopped exits cleanly and hands over the Lease', async () => {
   const lease = async (): Promise<any> => (await lab.api.get('/apis/coordination.k8s.io/v1/namespaces/etcd-guard/leases/etcd-guard')).spec;
-  const { holderIdentity } = await lease();
+  const holderIdentity = await until(async () => (await lease()).holderIdentity, 'a leader');
   const leader = guard.replicas.find(({ port }) => holderIdentity.endsWith(`:${port}`))!;
   expect(await leader.stop()).toBe(0);
   // A Lease that had merely been left to run out would still name it.

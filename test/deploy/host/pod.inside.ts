@@ -75,8 +75,10 @@ async function marks(): Promise<string[]> {
     .filter((key) => key.startsWith('etcdguard.dev/'));
 }
 
-const untilMarked = (): Promise<unknown> =>
-  untilOnHost(async () => (await lab.nodes.find('cp2')).metadata.finalizers?.includes(FINALIZER), 'the finalizer');
+async function untilMarked(): Promise<void> {
+  const marked = ({ metadata }: any): boolean => metadata.finalizers?.includes(FINALIZER);
+  await untilOnHost(async () => (await lab.api.list('/api/v1/nodes')).every(marked), 'the finalizers');
+}
 
 async function uninstall(): Promise<void> {
   const result = await lab.helm(['uninstall', ...RELEASE], { timeoutMs: 200_000 });
