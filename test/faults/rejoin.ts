@@ -1,5 +1,6 @@
 import { GiveUp } from '../lab/index.js';
 import { toDecimalId, toHexId } from '../lab/etcd/gateway.js';
+import { reclaimSpace } from './quota.js';
 import type { Stage } from './stage.js';
 
 /** Builds a removed machine anew under its old name and address, as `kubeadm join` does. It rides out faults. */
@@ -41,6 +42,7 @@ export async function rejoin(stage: Stage, name: string): Promise<void> {
   }, `${name} to be promoted`);
   // Counting a running member as a voter too early never makes a sum fail.
   history.add({ type: 'flag', flag: 'voter', member: member.id, on: true }, promotionBegan);
+  if (stage.hasHeldBallast) await reclaimSpace(stage, [member]);
   await stage.apiServerOf(member)?.restart();
   await stage.until(async () => (await lab.nodes.find(name)) ?? lab.register(name), `${name} to register`);
 }

@@ -147,7 +147,7 @@ export async function killWholeGuard(stage: Stage): Promise<void> {
   await attempt("a control-plane Node's join", () => ensure(true, name, () => lab.register(name)));
 }
 
-/** Dry runs of deletes that would be admitted, and of evictions. */
+/** Dry runs and read-only commands, each about an operation that would be admitted. */
 export async function lookAround(stage: Stage): Promise<void> {
   const { lab, guard, bitnami, history } = stage;
   const { present } = await replenish(stage);
@@ -172,6 +172,12 @@ export async function lookAround(stage: Stage): Promise<void> {
     await drain(stage, name);
     await look(`a dry-run delete of ${name}`, () => lab.api.delete(`${nodePath(name)}?dryRun=All`));
   }
+  const [subject] = present as [string];
+  for (const args of [
+    ['check', 'delete', subject],
+    ['remove-member', subject, '--healthy', '--dry-run'],
+  ])
+    await look(`etcd-guard ${args.join(' ')}`, () => succeed(guard.cli(args), args[0]!).then(() => true));
   await untilSetIsWhole(stage);
   for (const name of bitnami?.podNames ?? []) {
     // As `kubectl drain --dry-run=server` sends it.

@@ -43,6 +43,8 @@ export class Stage {
   readonly setHistory = new History(Date.now);
   /** While false, a replica that dies stays dead. */
   restartsReplicas = true;
+  /** The quota has been filled once, so a newcomer replays that from the log and fills its own. */
+  hasHeldBallast = false;
   /** Deletes that got no clear answer, by Node name. One may take effect all the same. */
   readonly unanswered = new Map<string, { since: number; deliberate: boolean }>();
   private readonly restarting = new Set<number>();

@@ -25,11 +25,10 @@ export async function replenish(stage: Stage, spared = 0): Promise<{ present: st
  */
 export async function storm(stage: Stage, kinds: string[]): Promise<void> {
   const { lab, random, spec } = stage;
-  // A replica needs its own machine's API server to get ready, so with kubeadm's wiring every machine is back first.
-  const { present, absent } = await replenish(
-    stage,
-    spec.wiring === 'stacked' ? 0 : Number(spec.size > 3 || random.chance(0.25)),
-  );
+  const fillsQuota = kinds.includes("fill etcd's quota");
+  // Three machines less one have none to spare, so with a rejoin under way nearly every delete is refused.
+  const rejoinsMeanwhile = !fillsQuota && spec.wiring === 'failover' && (spec.size > 3 || random.chance(0.25));
+  const { present, absent } = await replenish(stage, Number(rejoinsMeanwhile));
   await untilSetIsWhole(stage);
   const victims = random.shuffled(present);
   // One more delete than the cluster can spare, at the least.
@@ -39,7 +38,7 @@ export async function storm(stage: Stage, kinds: string[]): Promise<void> {
   const plan = kinds.map((kind, index) => ({
     kind,
     victim: victims[index % victims.length]!,
-    delay: kind === "fill etcd's quota" || random.chance(0.6) ? undefined : random.between(0, 150),
+    delay: fillsQuota || random.chance(0.6) ? undefined : random.between(0, 150),
     notReady: kind in MEMBER_DISTURBANCES && random.chance(0.5),
   }));
   const [offsets, hold] = [targets.map(() => random.between(0, 30)), random.pick(HOLDS_MS)];
