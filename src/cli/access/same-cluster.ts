@@ -51,7 +51,11 @@ export async function assertSameCluster(
     const before = await currentVersion(api);
     const revision = await readRevision(connections, voters);
     const after = await currentVersion(api);
-    if (before === undefined || after === undefined) break;
+    if (before === undefined || after === undefined || revision === undefined) {
+      if (options.purpose === 'change' && !addressesAgree)
+        throw mismatch("no member has a Node's address, and their revisions cannot be compared");
+      break;
+    }
     if (revision < before || revision > after)
       throw mismatch(`the API server is at revision ${String(after)}, and etcd at ${String(revision)}`);
     // Two young clusters can be level by chance. They do not also move in step.

@@ -112,6 +112,8 @@ export async function retire(flags: RetireFlags, context: Context, [typed = '']:
       [],
       flags,
     );
+  if (mustDrain && !node.cordoned && !isTerminating(node))
+    throw refusal('NodeNotCordoned', `${name} is in service again, so etcd was left alone.`, [], flags);
   stopIfInterrupted();
   if (target)
     await new Removal(session, lookout, sight, {

@@ -1,0 +1,87 @@
+// Every kind of command that the scenarios make a refusal or a finding print, pasted into a shell as it stands.
+import { findingsOf } from '../../../src/core/findings/index.js';
+import { nextSteps } from '../../../src/core/wording/next-steps.js';
+import { REMOVALS, startLab, until, type Lab } from '../../lab/index.js';
+import { claimManifest, podManifest, statefulSetManifest } from '../../lab/stand-ins/bitnami-manifests.js';
+import { MACHINE_CRD } from '../../lab/stand-ins/harvester.js';
+import { verdictsOn } from '../../scenarios/questions.js';
+import { load, viewOf } from '../../scenarios/scenario.js';
+import { expectExit } from './operator.js';
+
+const blocked: any = { name: 'r-cp2', spec: { quorum: 'control-plane', memberId: 'a2' }, status: { phase: 'Blocked' } };
+const steps = [
+  ...['node-delete', 'other-requests'].flatMap(load).flatMap(([, given]) => verdictsOn(given).flatMap(nextSteps)),
+  ...load('findings').flatMap(([, given]) =>
+    findingsOf(viewOf(given), { stuckLearnerAfter: 0, stuckDeletionAfter: 0, records: [blocked] }).flatMap(
+      ({ fix }) => fix,
+    ),
+  ),
+];
+/** The scenarios about quoting use names that no object can have, and that must never reach a shell. */
+const isOrdinary = (command: string): boolean => /^[\w =.,:/<>"'{}&-]+$/.test(command);
+/** Commands that differ only in a number are of one kind. */
+const commands = [
+  ...new Map(
+    steps.flatMap(({ command }) =>
+      command && isOrdinary(command) ? [[command.replace(/\d/g, ''), command] as const] : [],
+    ),
+  ).values(),
+];
+
+const MACHINES = '/apis/cluster.x-k8s.io/v1beta1/namespaces/default/machines';
+const SHOP = '/api/v1/namespaces/shop';
+
+let lab: Lab;
+let set: any;
+
+beforeAll(async () => {
+  lab = await startLab({ machines: [{ name: 'etcd-host', node: false }] });
+  await lab.createNamespace('shop');
+  await lab.api.create('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', MACHINE_CRD);
+  expectExit(await lab.kubectl(['apply', '-f', new URL('../../../deploy/chart/crds', import.meta.url).pathname]), 0);
+  const release = { namespace: 'shop', name: 'etcd', replicas: 3, password: '', tls: false, preStop: false };
+  set = await lab.api.create('/apis/apps/v1/namespaces/shop/statefulsets', statefulSetManifest(release));
+  const create = (path: string, kind: string, name: string, more = {}) =>
+    until(
+      () => lab.api.create(path, { apiVersion: 'etcdguard.dev/v1alpha1', kind, metadata: { name }, ...more }),
+      name,
+    );
+  await create('/apis/etcdguard.dev/v1alpha1/etcdquorums', 'EtcdQuorum', 'shop.etcd');
+  await create(REMOVALS, 'EtcdMemberRemoval', 'r-cp2', { spec: { clusterId: 'c1', memberId: 'a2' } });
+  await until(() => lab.api.list(MACHINES), 'Machines to be served');
+});
+afterAll(() => lab?.stop());
+
+/** Puts back, as new, whatever the command names. */
+async function provide(command: string): Promise<void> {
+  const renew = async (path: string, name: string | undefined, manifest: (name: string) => object): Promise<void> => {
+    if (name === undefined) return;
+    await lab.api.request('PATCH', `${path}/${name}`, { metadata: { finalizers: null } });
+    await lab.api.request('DELETE', `${path}/${name}`);
+    await lab.api.create(path, manifest(name));
+  };
+  const after = (words: string): string | undefined => new RegExp(`(?:${words})(\\S+)`).exec(command)?.[1];
+  await renew('/api/v1/nodes', after(' node | drain |cordon '), (name) => lab.nodes.manifest({ name }));
+  await renew(`${SHOP}/pods`, after(' pod '), (name) => podManifest(set, name, '', '1'));
+  await renew(`${SHOP}/persistentvolumeclaims`, after(' pvc '), claimManifest);
+  await renew(MACHINES, after('x-k8s.io/'), (name) => ({
+    apiVersion: 'cluster.x-k8s.io/v1beta1',
+    kind: 'Machine',
+    metadata: { name },
+  }));
+}
+
+test('the scenarios print commands of both programs, and of no other', () => {
+  expect(new Set(commands.map((command) => command.split(' ')[0]))).toEqual(new Set(['kubectl', 'etcd-guard']));
+});
+
+test.each(commands.filter((command) => command.startsWith('kubectl')))('%s', async (command) => {
+  await provide(command);
+  expectExit(await lab.shell(command), 0);
+});
+
+// What these then do is shown beside each incident. Here they must get past the parser to where they need a cluster.
+test.each(commands.filter((command) => command.startsWith('etcd-guard')))('%s', async (command) => {
+  const { stderr } = await lab.shell(command, { kubeconfig: `${lab.site.dir}/none` });
+  expect(stderr).toMatch(/^error: no file of KUBECONFIG exists/);
+});
