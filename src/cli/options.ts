@@ -51,11 +51,15 @@ export function withConnectionOptions(command: Command): Command {
 
 /** A command's flags, with a note of which connection flags were typed. */
 export function flagsOf<Flags extends CommonFlags>(command: Command, parsed: Flags): Flags {
+  const isRepeated = (option: Option): boolean => {
+    const source = command.getOptionValueSource(option.attributeName());
+    // kubectl does not read our variables.
+    const forKubectl =
+      ['kubeconfig', 'context'].includes(option.name()) && command.getOptionValue(option.name()) !== '';
+    return option.helpGroupHeading === CONNECTION && (source === 'cli' || (source === 'env' && forKubectl));
+  };
   const typed = command.options
-    .filter(
-      (option) =>
-        option.helpGroupHeading === CONNECTION && command.getOptionValueSource(option.attributeName()) === 'cli',
-    )
+    .filter(isRepeated)
     .map((option): [string, string] => [`--${option.name()}`, String(command.getOptionValue(option.attributeName()))]);
   // An unset shell variable must not send a command to the default cluster.
   const empty = typed.find(
