@@ -130,6 +130,7 @@ spec:
                       host: { type: string, description: Its Node or Pod. }
                       evidence: { type: string }
                       leaving: { type: string }
+                      overridden: { type: boolean }
                 alarms:
                   type: array
                   items:

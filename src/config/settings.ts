@@ -88,7 +88,10 @@ export const settingsSchema = section({
       ]),
   }),
   timing: section({
-    probeTimeout: duration('1s'),
+    probeTimeout: duration('1s').refine(
+      (ms) => ms <= 3000,
+      "expected 3s or less, or a probe would outlast the webhook's timeout",
+    ),
     probeInterval: duration('3s'),
     heartbeat: duration('1m'),
     leaseDuration: duration('15s'),

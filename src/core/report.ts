@@ -11,7 +11,7 @@ import type {
   Topology,
   View,
 } from './model.js';
-import { hostOf } from './seats.js';
+import { hostOf, isOverridden } from './seats.js';
 import { tally } from './sums.js';
 import { labelOf } from './wording/members.js';
 
@@ -28,6 +28,8 @@ export interface MemberReport extends ListedMember {
   host?: string;
   evidence?: Evidence;
   leaving?: string;
+  /** Its Node or Pod has the override annotation, and so is not guarded. */
+  overridden?: true;
 }
 
 /** What is known about one etcd. It is both the EtcdQuorum's status and the output of `status`. */
@@ -71,6 +73,7 @@ function memberReport(seat: Seat): MemberReport {
     match: match.kind,
     host: hostOf(seat)?.name,
     evidence: match.evidence,
+    overridden: isOverridden(seat) || undefined,
     leaving,
   };
 }

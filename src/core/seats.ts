@@ -10,7 +10,7 @@ import type {
   Seat,
   StatefulSetView,
 } from './model.js';
-import { isTerminating } from './nodes.js';
+import { isTerminating, overrideOf } from './nodes.js';
 import { asksForRemoval } from './profiles/profile.js';
 
 export function isStarted(member: ProbedMember): boolean {
@@ -78,6 +78,14 @@ export function seatsOn<H extends Host>(seats: Seat<H>[], host: Pick<Host, 'name
 /** The member that is certainly on this host. */
 export function seatOn<H extends Host>(seats: Seat<H>[], host: Pick<Host, 'name'>): Seat<H> | undefined {
   return seatsOn(seats, host).find((seat) => seat.match.kind === 'one');
+}
+
+export function isOverridden(seat: Seat): boolean {
+  return seat.match.hosts.some((host) => overrideOf(host) !== undefined);
+}
+
+export function isCordoned(seat: Seat): boolean {
+  return seat.match.hosts.some((host) => 'cordoned' in host && host.cordoned === true);
 }
 
 export function hostOf<H extends Host>(seat: Seat<H>): H | undefined {

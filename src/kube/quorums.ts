@@ -40,6 +40,7 @@ const memberSchema = z.object({
   host: optionalText,
   evidence: z.enum(['member-id', 'distribution-annotation', 'name', 'similar-name', 'peer-address']).optional(),
   leaving: optionalText,
+  overridden: z.literal(true).optional(),
 });
 
 const reportSchema = z.object({

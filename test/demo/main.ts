@@ -5,7 +5,7 @@ import { k3s } from './stories/k3s.js';
 import { kubeadm } from './stories/kubeadm.js';
 import { rke2 } from './stories/rke2.js';
 import { statefulSet } from './stories/statefulset.js';
-import { findProgram } from '../lab/index.js';
+import { DEFAULT_PROGRAM, findProgram } from '../lab/index.js';
 
 const STORIES = new Map<string, Story>(
   Object.entries({ kubeadm, k3s, rke2, 'cluster-api': clusterApi, statefulset: statefulSet }),
@@ -40,7 +40,11 @@ try {
     const interrupted = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
     narrator.chapter('The lab stays up until you press Ctrl-C. In another terminal:');
     narrator.print(`export KUBECONFIG=${lab.kubeconfig}\n${await findProgram('kubectl')} get etcdquorums`);
-    narrator.print(`node dist/cli/main.js status\n\nLogs are in ${lab.site.dir}`);
+    narrator.print(`alias etcd-guard='node ${DEFAULT_PROGRAM.entryPoint}'\netcd-guard status`);
+    const pids = lab.etcd.awake().map(({ name, daemon }) => `${name} ${daemon?.pid}`);
+    narrator.print(`\netcd's flags: ${lab.etcd.clientFlags().join(' ')}`);
+    narrator.print(`To freeze a member, kill -STOP its process, and later kill -CONT: ${pids.join(', ')}.`);
+    narrator.print(`The API server uses the first. Logs are in ${lab.site.dir}`);
     await interrupted;
   }
 } catch (error) {

@@ -54,6 +54,6 @@ export function checkInstallation({ webhooks, missing }: Installation, warnMode:
   if (warnMode || webhooks.some(({ failurePolicy }) => failurePolicy === 'Fail'))
     return passed('installed', `The CRDs are there, and the webhooks point to ${addressOf(webhooks)}.`);
   return warned('installed', 'FailsOpen', 'Every webhook fails open, so while the guard is down nothing is refused.', {
-    text: 'On Kubernetes 1.28 or later, render the chart with mode=enforce and the right --kube-version',
+    text: 'On Kubernetes 1.28 or later, render the chart with mode=enforce and the right --kube-version. If you meant warn mode, serve is not in it: give it --mode warn',
   });
 }

@@ -80,7 +80,7 @@ export async function checkPermissions(
         'MissingRBAC',
         `The ServiceAccount ${namespace}/${ACCOUNT} may not: ${lacking.join(', ')}.`,
         {
-          text: 'Apply the chart again, which restores its roles and bindings',
+          text: 'Apply the chart again, which restores its roles and bindings; or, if the guard is in another namespace, name that with --namespace',
         },
       );
 }

@@ -25,6 +25,7 @@ export function describeHealth(member: MemberReport, now: number): string {
   return [
     member.name === '' ? 'unstarted' : member.health + (age >= 5000 ? ` for ${formatDuration(age)}` : ''),
     member.leaving && `leaving (${member.leaving})`,
+    member.overridden && 'overridden',
     member.name !== '' && member.detail,
   ]
     .filter(Boolean)

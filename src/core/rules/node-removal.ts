@@ -1,7 +1,7 @@
 import type { ControlPlaneView, NodeFacts, Seat } from '../model.js';
 import { hasRoleLabel, isTerminating, looksLikeEtcdHost, overrideOf, runsApiServer } from '../nodes.js';
 import { asksForRemoval } from '../profiles/profile.js';
-import { seatOn, seatsOn } from '../seats.js';
+import { isCordoned, seatOn, seatsOn } from '../seats.js';
 import { isHealthyVoter, isLeaving } from '../sums.js';
 import { allow, asWarning, type Question, refuse, type Verdict, warn } from '../verdict.js';
 import { checkQuorum, checkRemoval } from './quorum.js';
@@ -117,9 +117,7 @@ export function decideStop(view: ControlPlaneView, node: NodeFacts, operation: '
   const early = withoutCertainty(view, node, asked, hasMemberRole(view, node));
   if (early) return early;
   if (!target) return allow('NotAMember', asked);
-  const { question, refusal } = checkQuorum('stop', view.seats, target, asked, (seat) =>
-    seat.match.hosts.some((host) => host.cordoned),
-  );
+  const { question, refusal } = checkQuorum('stop', view.seats, target, asked, isCordoned);
   return refusal ?? allow('Allowed', question);
 }
 

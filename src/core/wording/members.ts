@@ -2,7 +2,7 @@ import { formatDuration } from '../duration.js';
 import type { Host, NodeFacts, Seat, View } from '../model.js';
 import { CONTROL_PLANE_QUORUM, MEMBER_ID_ANNOTATION, OVERRIDE_ANNOTATION } from '../names.js';
 import type { Machine } from '../profiles/profile.js';
-import { hostOf, isStarted } from '../seats.js';
+import { hostOf, isCordoned, isOverridden, isStarted } from '../seats.js';
 import { columns, sh, type Step } from './text.js';
 
 /** What an operator knows the member as. */
@@ -12,12 +12,12 @@ export function labelOf(seat: Seat): string {
 
 export function stateOf(seat: Seat, now: number): string {
   const age = seat.since !== undefined && now - seat.since >= 1000 ? ` for ${formatDuration(now - seat.since)}` : '';
-  const cordoned = seat.match.hosts.some((host) => 'cordoned' in host && host.cordoned === true);
   return [
     isStarted(seat) ? seat.health + age : 'unstarted',
     seat.leader && 'leader',
     seat.learner && 'learner',
-    seat.leaving ? `leaving (${seat.leaving})` : cordoned && 'cordoned',
+    seat.leaving ? `leaving (${seat.leaving})` : isCordoned(seat) && 'cordoned',
+    isOverridden(seat) && 'overridden',
     { one: false, none: 'unmatched', ambiguous: 'ambiguous' }[seat.match.kind],
     seat.health === 'unknown' && seat.detail,
   ]

@@ -1,5 +1,5 @@
 import type { Seat } from '../model.js';
-import { seatsOn } from '../seats.js';
+import { isCordoned, seatsOn } from '../seats.js';
 import { isHealthyVoter, sumFor } from '../sums.js';
 import type { Operation, ReasonCode, Verdict } from '../verdict.js';
 import { deleteMachineStep, labelOf, overrideCommand, pinStep, removeMemberCommand, repairStep } from './members.js';
@@ -27,12 +27,18 @@ function quorumSteps({ view, target, host, operation }: Verdict): Step[] {
       return [{ text: `Wait until ${name} is healthy again; a drain retries by itself` }];
     if (seat.leaving) return [{ text: `Wait until ${name} has left`, command: 'kubectl get etcdmemberremovals' }];
     if (seat.health !== 'healthy') return [repairStep(view, seat, ' first')];
-    const cordoned = stopping && seat.match.hosts.some((node) => 'cordoned' in node && node.cordoned === true);
-    return cordoned ? [{ text: `Finish with ${name} first`, command: sh`kubectl uncordon ${name}` }] : [];
+    return stopping && isCordoned(seat)
+      ? [
+          {
+            text: `Delete ${name} first if it is leaving; if it stays, put it back in service`,
+            command: sh`kubectl uncordon ${name}`,
+          },
+        ]
+      : [];
   });
   if (steps.length > 0) return steps;
-  if (host?.kind !== 'Node' || stopping || !sumFor('remove', seats, target).holds)
-    return [{ text: 'Add a member first' }];
+  if (stopping) return [{ text: 'Keep it running until a member has been added, or its own removed' }];
+  if (host?.kind !== 'Node' || !sumFor('remove', seats, target).holds) return [{ text: 'Add a member first' }];
   return [
     { text: 'Add a member first, or shrink etcd in an orderly way', command: sh`etcd-guard retire ${host.name}` },
   ];

@@ -56,6 +56,11 @@ export const kubeadm: Story = {
       const notes = Object.entries(guardAnnotations(event)).map(([key, value]) => `${key}=${value}`);
       narrator.print(`${event.user.username} ${event.verb.padEnd(6)} ${event.objectRef?.name}  ${notes.join(' ')}`);
     }
+
+    narrator.say('And a replacement can join.');
+    await lab.addMachine('cp4');
+    await guard.untilHealthy();
+    await narrator.run('kubectl get etcdquorums');
     return lab;
   },
 };

@@ -28,7 +28,6 @@ export async function startCluster(archives: string[]): Promise<Lab> {
   requirePrivateHost();
   const lab = await startLab({
     machines: [{ name: 'cp1', member: { address: '127.0.0.1' }, node: false }, 'cp2', 'cp3'],
-    apiServerFlags: ['--enable-aggregator-routing'],
   });
   const { site } = lab;
   for (const address of [HOST_ADDRESS, KUBERNETES_SERVICE])

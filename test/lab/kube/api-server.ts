@@ -87,6 +87,8 @@ export class ApiServer {
       `--service-account-signing-key-file=${files.signingKey}`,
       '--service-cluster-ip-range=10.96.0.0/24',
       '--authorization-mode=Node,RBAC',
+      // A webhook's Service is then resolved to its endpoints. Otherwise its cluster IP would be dialled, off loopback.
+      '--enable-aggregator-routing',
       '--allow-privileged',
       '--enable-admission-plugins=NodeRestriction',
       // It taints every new Node as not ready, for a controller that most labs do not run to undo.
