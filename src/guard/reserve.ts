@@ -45,6 +45,9 @@ export async function admit<V extends View>(
     const stored = await store.read(admission.quorum);
     const verdict = admission.decide(await admission.observe({ stored, live: true, until }));
     if (!verdict.reserve) return verdict;
+    // Nobody hears this answer, and the Node may since have been deleted with an override. A reservation would undo that.
+    if (clock.now() > caller.deadline)
+      return refuse('CannotReserve', { ...verdict, detail: 'the request ran out of time' });
     try {
       if (!stored) await store.ensure(admission.quorum);
       else if (

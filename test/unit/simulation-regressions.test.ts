@@ -4,8 +4,13 @@ import { drainAndDelete, override, register, registerAgain } from '../simulation
 import type { Mutation } from '../simulation/replica.js';
 import { World } from '../simulation/world.js';
 
-/** Five voters and one replica, just after the last Node's delete was admitted and the Node went. */
-async function afterDelete(mutation?: Mutation): Promise<{ world: World; guard: Deployment; target: Member }> {
+interface Cluster {
+  world: World;
+  guard: Deployment;
+  target: Member;
+}
+
+function fiveVoters(mutation?: Mutation): Cluster {
   const world = Object.assign(new World(1), { kind: 'ControlPlane', mode: 'enforce' });
   for (const name of ['cp1', 'cp2', 'cp3', 'cp4', 'cp5']) {
     const member = world.etcd.add(name);
@@ -15,6 +20,12 @@ async function afterDelete(mutation?: Mutation): Promise<{ world: World; guard: 
   }
   const [guard, target] = [new Deployment(world, 1, mutation), world.etcd.members.at(-1)!];
   world.onWatchEvent = () => undefined;
+  return { world, guard, target };
+}
+
+/** Just after the target's delete was admitted and its Node went. */
+async function afterDelete(mutation?: Mutation): Promise<Cluster> {
+  const { world, guard, target } = fiveVoters(mutation);
   for (let tries = 0; tries < 10 && world.api.node(target.host); tries++)
     await play(world, () => drainAndDelete(world, guard, target));
   return { world, guard, target };
@@ -53,4 +64,13 @@ it('sends no removal on a probe from before the process was paused', async () =>
   await play(world, () => guard.replicas[0]!.wake());
   expect(world.history.all('sent')).toEqual([]);
   expect(world.api.objects.records).toMatchObject([{ status: { code: 'QuorumAtRisk' } }]);
+});
+
+it('reserves nothing for a review whose time has run out', async () => {
+  const { world, guard, target } = fiveVoters(({ prober }, { scheduler }) => ({
+    prober: { probe: (seeds) => scheduler.sleep(200_000).then(() => prober.probe(seeds)) },
+  }));
+  world.api.ensureQuorum('control-plane');
+  await play(world, () => drainAndDelete(world, guard, target));
+  expect(world.api.objects.quorum?.reservations).toEqual([]);
 });
