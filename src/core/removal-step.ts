@@ -176,8 +176,9 @@ function towardRemoval(
     return { do: 'report', status: { phase, code: verdict.code, message: headlineOf(verdict) } };
   }
   if (!reservation) return { do: 'reserve', reservation: reservationFor(record, view.now) };
-  // MoveLeader goes to the leader, and hangs on one that does not answer.
-  return target.leader && target.health === 'healthy'
+  // MoveLeader goes to the leader, and hangs on one that does not answer. It need not serve reads: on etcd 3.4 a new
+  // leader's can be stuck for seconds.
+  return target.leader && answers(target)
     ? { do: 'move-leader', from: target, to: via }
     : { do: 'remove', target, via };
 }

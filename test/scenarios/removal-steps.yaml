@@ -13,6 +13,8 @@ the member is removed through the leader:
   { <<: *deleted, record: {}, members: { cp3: { leader: true } }, expect: remove via a3 }
 leadership moves first, to a member that stays:
   { <<: *deleted, record: {}, members: { cp2: { leader: true }, cp4: {}, cp5: {} }, reserved: { cp2: {}, cp1: {} }, expect: move-leader to a3 }
+also from a leader that answers but serves no reads:
+  { <<: *deleted, record: {}, members: { cp2: { leader: true, is: leaderless } }, expect: move-leader to a1 }
 it waits while another member is down:
   { <<: *deleted, record: {}, members: { cp3: silent }, expect: report Blocked QuorumAtRisk }
 it is not sent again while unsafe, even once committed:

@@ -79,7 +79,14 @@ test("the leader's Node: leadership moves first, and a replacement can join", as
   await lab.etcd.moveLeader(lab.member(TWO));
   await lab.nodes.cordon(TWO);
   expect((await lab.kubectl(['delete', 'node', TWO])).exitCode).toBe(0);
-  expect(guard.logs()).toContainEqual(expect.objectContaining({ code: 'LeaderMoved', member: id }));
+  // Log lines are written in the background.
+  const steps = await until(() => {
+    const codes = guard
+      .logs()
+      .flatMap(({ code, member, removal, to }) => (member === id && (removal ?? to) ? code : []));
+    return codes.includes('MemberRemoved') && codes;
+  }, 'the removal to be logged');
+  expect(steps[0]).toBe('LeaderMoved');
   await lab.addMachine(machine(TWO));
   await untilGuarded(guard, NODES);
   expect(await lab.etcd.names()).toEqual(['masterNode1', 'masterNode2', 'masterNode3']);
