@@ -1,6 +1,7 @@
 import express, { type NextFunction, type Request, type Response } from 'express';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
+import { finished } from 'node:stream';
 import { describeError, type Log } from '../core/runtime.js';
 import { BodyReader, checkShape } from './body.js';
 import type { ReviewHandler } from './handler.js';
@@ -17,9 +18,11 @@ export interface WebhookOptions {
 
 function send(response: ServerResponse, status: number, body: unknown): void {
   const text = JSON.stringify(body);
-  response
-    .writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) })
-    .end(text);
+  response.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) });
+  if (response.req.readableEnded) return void response.end(text);
+  // The answer goes out at once. Ending it may close the connection, and a sender still writing would see only that.
+  response.write(text);
+  finished(response.req.resume(), () => response.end());
 }
 
 /** The API server says how long it will wait: the webhook's timeout, or less if its own client is in a hurry. */
