@@ -58,16 +58,22 @@ export interface Verdict {
 /** The part of a verdict that is known before the outcome. */
 export type Question = Omit<Verdict, 'outcome' | 'code'>;
 
+/** Field by field, so that all verdicts have one shape: V8 is slow at spreading objects of many. */
+function answer(outcome: Verdict['outcome'], code: ReasonCode, question: Question): Verdict {
+  const { operation, view, host, target, sum, reserve, detail } = question;
+  return { outcome, code, operation, view, host, target, sum, reserve: outcome !== 'refuse' && reserve, detail };
+}
+
 export function allow(code: ReasonCode, question: Question): Verdict {
-  return { ...question, outcome: 'allow', code };
+  return answer('allow', code, question);
 }
 
 export function warn(code: ReasonCode, question: Question): Verdict {
-  return { ...question, outcome: 'warn', code };
+  return answer('warn', code, question);
 }
 
 export function refuse(code: ReasonCode, question: Question): Verdict {
-  return { ...question, outcome: 'refuse', code, reserve: false };
+  return answer('refuse', code, question);
 }
 
 /** For operations that are never blocked, or only by a setting. */

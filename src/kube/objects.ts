@@ -9,8 +9,18 @@ export function listOf<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
     .transform((items) => items ?? []);
 }
 
+function isStringMap(value: unknown): value is Record<string, string> {
+  return (
+    typeof value === 'object' &&
+    value !== null &&
+    !Array.isArray(value) &&
+    Object.values(value).every((entry) => typeof entry === 'string')
+  );
+}
+
+/** Checked in place. `z.record` would copy the labels and annotations of every review, key by key. */
 const stringMap = z
-  .record(z.string(), z.string())
+  .custom<Record<string, string>>(isStringMap, 'expected a map of strings')
   .nullish()
   .transform((map) => map ?? {});
 
