@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { execa } from 'execa';
+import { runCommand } from '../lab/command.js';
 import { simulate } from '../simulation/scenario.js';
 
 const HISTORIES = 3000;
@@ -13,7 +13,8 @@ describe('the real reserve and removal code, in simulation', () => {
   beforeAll(async () => {
     const main = fileURLToPath(new URL('../simulation/main.ts', import.meta.url));
     const args = ['--import', 'tsx', main, '--histories', String(HISTORIES)];
-    ({ all: output } = await execa(process.execPath, args, { all: true, reject: false, timeout: PATIENCE_MS }));
+    const { stdout, stderr } = await runCommand(process.execPath, args, { timeoutMs: PATIENCE_MS });
+    output = stdout + stderr;
   }, PATIENCE_MS + 10_000);
 
   it('keeps the five promises', () => {
