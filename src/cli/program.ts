@@ -24,6 +24,7 @@ export function createProgram(context: Context, done: (code: ExitCode) => void):
     .description('Keeps kubectl delete node from costing a cluster its etcd quorum.')
     .version(version)
     .addHelpText('after', OVERVIEW)
+    .showHelpAfterError('Flags follow the command, as in: etcd-guard status --context prod. See --help.')
     .exitOverride()
     .configureOutput({
       writeOut: (text) => context.stdout.write(text),

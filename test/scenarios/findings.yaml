@@ -47,3 +47,9 @@ a Pod that is being recreated is not stale:
   { system: statefulset, members: { etcd-2: silent }, hosts: { etcd-2: null }, expect: [MemberUnhealthy a2, NoFaultTolerance shop.etcd] }
 a member left behind by scaling down is:
   { system: statefulset, members: { etcd-3: silent }, expect: [StaleMember a3, NoFaultTolerance shop.etcd], says: [remove-member a3 --quorum shop.etcd] }
+the only voter is never offered for removal:
+  { members: { cp2: null, cp3: null }, hosts: { cp1: null, cp2: null, cp3: null }, expect: [MemberWithoutNode a1, NoFaultTolerance control-plane], says: [It is the only voter] }
+a silent member on a Ready Node is waited for:
+  { members: { cp3: silent }, expect: [MemberUnhealthy a3, NoFaultTolerance control-plane], says: [may be restarting, kubectl cordon cp3] }
+a member that was never reached may be behind a firewall:
+  { members: { cp3: { is: silent, everReached: false } }, expect: [MemberUnhealthy a3, NoFaultTolerance control-plane], says: [a firewall on port 2379] }

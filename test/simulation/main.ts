@@ -4,9 +4,10 @@ import { survey } from './survey.js';
 
 const { values } = parseArgs({
   options: { seed: { type: 'string', default: '1' }, histories: { type: 'string', default: '100000' } },
+  strict: false,
 });
 const [seed, histories] = [Number(values.seed), Number(values.histories)];
-if (!Number.isInteger(seed) || !Number.isInteger(histories) || histories < 1) {
+if (Object.keys(values).length > 2 || !Number.isInteger(seed) || !Number.isInteger(histories) || histories < 1) {
   console.error('usage: npm run test:simulation -- [--seed INTEGER] [--histories COUNT]');
   process.exit(2);
 }

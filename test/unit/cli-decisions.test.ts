@@ -150,3 +150,11 @@ test.each(['1.1', '1.2'] as const)('IDs that look like numbers stay strings in Y
   printReport(ids, () => [], { output: 'yaml' }, { stdout: { write: (text) => (printed += text) } } as any);
   expect(parse(printed, { version })).toEqual(ids);
 });
+
+test('a command that a dry run prints changes nothing either', () => {
+  const printed = (command: string) => aimed({ text: '', command }, { dryRun: true }).command;
+  expect(['etcd-guard remove-member a1 --healthy', 'etcd-guard status'].map(printed)).toEqual([
+    'etcd-guard remove-member a1 --healthy --dry-run',
+    'etcd-guard status',
+  ]);
+});

@@ -6,6 +6,8 @@ import type { CommonFlags, Context, ReportFlags } from '../context.js';
 const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 } as const;
 const KUBECTL_FLAGS = ['--kubeconfig', '--context'];
 
+const CHANGING = /^etcd-guard (retire|remove-member|repair|unstick) /;
+
 export type Paint = (colour: keyof typeof COLOURS, text: string) => string;
 
 export function painterFor({ stdout, env }: Pick<Context, 'stdout' | 'env'>): Paint {
@@ -15,15 +17,18 @@ export function painterFor({ stdout, env }: Pick<Context, 'stdout' | 'env'>): Pa
 
 /**
  * A step whose command is aimed where this one was. Without the flags that were typed, a pasted command would go to the
- * default context, which may be another cluster.
+ * default context, which may be another cluster. What a dry run prints is a dry run too.
  */
-export function aimed(step: Step, { typed = [] }: Pick<CommonFlags, 'typed'>): Step {
+export function aimed(step: Step, { typed = [], dryRun }: Pick<CommonFlags, 'typed'> & { dryRun?: boolean }): Step {
   // A Machine is deleted in the management cluster.
   if (step.command === undefined || step.command.includes('machines.cluster.x-k8s.io')) return step;
   const aim = (command: string): string =>
     typed
       .filter(([flag]) => command.startsWith('etcd-guard ') || KUBECTL_FLAGS.includes(flag))
-      .reduce((line, [flag, value]) => `${line} ${sh`${flag} ${value}`}`, command);
+      .reduce(
+        (line, [flag, value]) => `${line} ${sh`${flag} ${value}`}`,
+        dryRun && CHANGING.test(command) ? `${command} --dry-run` : command,
+      );
   return {
     ...step,
     command: step.command

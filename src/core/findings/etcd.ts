@@ -27,7 +27,7 @@ export function clusterFindings(view: View): Finding[] {
     const text =
       view.kind === 'StatefulSet'
         ? 'Check its entry under statefulSets'
-        : 'Check the etcd endpoints, the client certificate, and the firewall on port 2379';
+        : 'Check the etcd endpoints, the CA and client files (--cacert, --cert, --key), and the firewall on port 2379';
     return [finding('EtcdUnreachable', quorum, `etcd cannot be read: ${etcd.cause}.`, [{ text }])];
   }
   const { voters, healthy, spare } = tally(view.seats);

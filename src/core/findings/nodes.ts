@@ -3,7 +3,7 @@ import { MEMBER_ID_ANNOTATION } from '../names.js';
 import { hasRoleLabel } from '../nodes.js';
 import { type RoleDrift, roleDrifts } from '../role-drift.js';
 import { seatsOn } from '../seats.js';
-import { isHealthyVoter, isLeaving } from '../sums.js';
+import { isHealthyVoter, isLeaving, tally } from '../sums.js';
 import { pinStep, removeMemberCommand } from '../wording/members.js';
 import { sh } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
@@ -28,7 +28,10 @@ function matchFinding(view: ControlPlaneView, seat: Seat<NodeFacts>): Finding[] 
   if (seat.match.kind === 'one' || !isHealthyVoter(seat) || isLeaving(seat)) return [];
   const free = view.hosts.filter((node) => hasRoleLabel(node) && seatsOn(view.seats, node).length === 0);
   const message = `${member} is healthy and matches no Node. It may be joining; if not, map it with the annotation ${MEMBER_ID_ANNOTATION}.`;
-  const remove = { text: 'If its Node was deleted for good, remove it', command: removeMemberCommand(view, seat) };
+  const remove =
+    tally(view.seats).voters === 1
+      ? { text: 'It is the only voter: restart the kubelet on its machine, so that the Node registers again' }
+      : { text: 'If its Node was deleted for good, remove it', command: removeMemberCommand(view, seat) };
   // While a control-plane Node has no member, the two most likely belong together, and a removal would be the wrong advice.
   return [
     finding(

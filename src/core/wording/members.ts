@@ -63,6 +63,10 @@ function deadNodeCommand(node: NodeFacts): string {
 export function repairStep(view: View, seat: Seat, when = ''): Step {
   const name = labelOf(seat);
   const host = hostOf(seat);
+  if (seat.health === 'unknown' && seat.contact === 'none' && host)
+    return {
+      text: `${name} is Ready, yet its member has never answered from here: look for a stopped etcd on it, or a firewall on port 2379`,
+    };
   if (seat.health === 'unknown')
     return { text: `Find out why ${name} cannot be probed (${seat.detail ?? 'no answer'})` };
   if (host?.kind === 'Pod')
@@ -78,7 +82,9 @@ export function repairStep(view: View, seat: Seat, when = ''): Step {
       text: `Bring ${name} back, or delete its Machine in the management cluster`,
     };
   return {
-    text: `Bring ${name} back, or remove it${when}`,
+    text: node?.ready
+      ? `${name} is Ready, so its etcd may be restarting; wait for it. Only if it is lost for good, remove it${when}`
+      : `Bring ${name} back, or remove it${when}`,
     command: node && node.deletedAt === undefined ? deadNodeCommand(node) : removeMemberCommand(view, seat),
   };
 }
