@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type http from 'node:http';
 import { hostname } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { CertificateManager } from '../../certs/manager.js';
 import { describeError, type Log } from '../../core/runtime.js';
 import type { ControlPlane } from '../../guard/control-plane.js';
@@ -101,6 +102,8 @@ async function untilCertified(
 }
 
 export async function serve(flags: ServeFlags, context: Context): Promise<ExitCode> {
+  // On a large host V8 lets garbage grow to four times the live heap. This host's memory is etcd's and the API server's.
+  setFlagsFromString('--heap-growing-percent=50');
   const settings = loadSettings(flags);
   const address = parseAddress(flags.listen, '--listen');
   const { namespace } = flags;
