@@ -1,6 +1,18 @@
 import type { ChildProcess } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { GiveUp, until } from './until.js';
+
+const FREEZE_PATIENCE_MS = 2000;
+
+function hasRunningThread(pid: number): boolean {
+  const isRunning = (thread: string): boolean =>
+    !/\) [TZX] /.test(readFileSync(`/proc/${pid}/task/${thread}/stat`, 'utf8'));
+  try {
+    return readdirSync(`/proc/${pid}/task`).some(isRunning);
+  } catch {
+    return false;
+  }
+}
 
 /** One run of a long-lived program, with its output in a file. */
 export class Daemon {
@@ -35,8 +47,12 @@ export class Daemon {
     return readFileSync(this.logFile, 'utf8') + this.spawnError;
   }
 
+  /** Returns once it has stopped. On a busy machine, its threads go on answering for a while after the signal. */
   freeze(): void {
     this.frozen = this.child.kill('SIGSTOP');
+    const deadline = Date.now() + FREEZE_PATIENCE_MS;
+    while (this.frozen && hasRunningThread(this.pid!) && Date.now() < deadline)
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
   }
 
   thaw(): void {
