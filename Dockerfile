@@ -12,7 +12,7 @@ RUN npm run build \
  && node -e "fs.rmSync('dist/.tsbuildinfo', { force: true })"
 
 FROM ${BASE_IMAGE}
-LABEL org.opencontainers.image.title="etcd-guard" org.opencontainers.image.licenses="Apache-2.0"
+LABEL org.opencontainers.image.title="etcd-guard"
 ENV NODE_ENV=production
 WORKDIR /app
 COPY --from=build /app/package.json ./
