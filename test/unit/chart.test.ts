@@ -62,9 +62,22 @@ test.each([
   [{ webhook: { url: 'http://127.0.0.1:8443' } }, 'url'],
   [{ image: { digest: 'latest' } }, 'digest'],
   [{ etcd: { cacert: '/pki/ca.crt' } }, 'set all of'],
+  [{ system: 'k3s' }, 'set preset=k3s'],
+  [{ preset: 'rke2', system: 'cluster-api' }, 'set preset=kubeadm'],
+  [{ ports: { metrics: 9751 } }, 'must differ'],
   [{ preset: 'none', webhook: { clientCAFile: '/pki/ca.crt' } }, 'mounts no host files'],
 ])('the values %j are refused, naming %s', async (values, named) => {
   expect(await template(values)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(named) });
+});
+
+test.each([
+  { system: 'cluster-api' },
+  { system: 'k3s', preset: 'k3s' },
+  { system: 'k3s', preset: 'none' },
+  { system: 'k3s', etcdClient: { secretName: 'etcd-client' } },
+  { system: 'k3s', webhook: { url: 'https://127.0.0.1:8443' } },
+])('the values %j mount no file of another system, and are accepted', async (values) => {
+  expect(await template(values)).toMatchObject({ exitCode: 0 });
 });
 
 test.each([

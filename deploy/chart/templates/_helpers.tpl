@@ -26,11 +26,14 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- define "etcd-guard.hostFiles" -}}
 {{- $etcd := .Values.etcd -}}
 {{- $files := dict -}}
+{{- $presetOfSystem := get (dict "auto" .Values.preset "cluster-api" "kubeadm") .Values.system | default .Values.system -}}
 {{- if or $etcd.cacert $etcd.cert $etcd.key -}}
   {{- if not (and $etcd.cacert $etcd.cert $etcd.key) }}{{ fail "set all of etcd.cacert, etcd.cert and etcd.key, or none" }}{{ end -}}
   {{- if .Values.etcdClient.secretName }}{{ fail "set either etcdClient.secretName or etcd.cacert, etcd.cert and etcd.key" }}{{ end -}}
   {{- $files = dict "etcd-ca" $etcd.cacert "etcd-cert" $etcd.cert "etcd-key" $etcd.key -}}
 {{- else if .Values.etcdClient.secretName -}}
+{{- else if and (ne .Values.preset "none") (ne .Values.preset $presetOfSystem) -}}
+  {{- fail (printf "preset=%s mounts files that the hosts of system=%s do not have: set preset=%s" .Values.preset .Values.system $presetOfSystem) -}}
 {{- else if eq .Values.preset "kubeadm" -}}
   {{- $dir := "/etc/kubernetes/pki/etcd/" -}}
   {{- $files = dict "etcd-ca" (print $dir "ca.crt") "etcd-cert" (print $dir "healthcheck-client.crt") "etcd-key" (print $dir "healthcheck-client.key") -}}

@@ -1,4 +1,5 @@
 {{- if not .Values.webhook.url }}
+{{- if eq (int .Values.ports.webhook) (int .Values.ports.metrics) }}{{ fail "ports.webhook and ports.metrics must differ" }}{{ end }}
 {{- $onHosts := include "etcd-guard.onHosts" . }}
 {{- $hostFiles := include "etcd-guard.hostFiles" . | fromJson }}
 {{- $address := contains ":" .Values.listenAddress | ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress -}}
