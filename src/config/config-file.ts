@@ -69,7 +69,8 @@ export function readConfigFile(path: string): unknown {
 
 function describeIssue(issue: z.core.$ZodIssue): string {
   const where = (...more: string[]): string => z.core.toDotPath([...issue.path, ...more]);
-  if (issue.code === 'unrecognized_keys') return issue.keys.map((key) => `unknown key ${where(key)}`).join('; ');
+  if (issue.code === 'unrecognized_keys')
+    return `${issue.keys.map((key) => `unknown key ${where(key)}`).join(', ')}: ${issue.message}`;
   return `${where() || 'the top level'}: ${issue.message.replace(/^Invalid input: /, '')}`;
 }
 

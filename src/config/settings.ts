@@ -3,7 +3,9 @@ import { parseDuration } from '../core/duration.js';
 
 /** A section that was left out or left empty takes its defaults. So does a key with no value. */
 function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
-  return z.preprocess(withoutEmptyKeys, z.strictObject(shape));
+  const error = ({ code }: { code?: string }): string | undefined =>
+    code === 'unrecognized_keys' ? `expected one of ${Object.keys(shape).join(', ')}` : undefined;
+  return z.preprocess(withoutEmptyKeys, z.strictObject(shape, { error }));
 }
 
 function withoutEmptyKeys(value: unknown): unknown {

@@ -46,10 +46,13 @@ test.each(['', '# nothing yet\n'])('an empty file gives the defaults', (content)
 });
 
 test.each([
-  ['mdoe: warn', 'unknown key mdoe'],
+  ['mdoe: warn', 'unknown key mdoe: expected one of mode, system,'],
   ['timing: {probeTimout: 1s}', 'unknown key timing.probeTimout'],
   ['policy: {image: x}', 'unknown key policy.image'],
-  ['statefulSets: [{namespace: a, name: b, nmae: c}]', 'unknown key statefulSets[0].nmae'],
+  [
+    'statefulSets: [{namespace: a, name: b, nmae: c}]',
+    'unknown key statefulSets[0].nmae: expected one of namespace, name,',
+  ],
   ['statefulSets: [{name: b}]', 'statefulSets[0].namespace'],
   ['statefulSets: {name: b}', 'statefulSets: expected array'],
   ['timing: {heartbeat: "60"}', 'timing.heartbeat: expected a duration with a unit'],
