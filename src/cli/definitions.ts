@@ -8,7 +8,8 @@ interface Definition<Flags> {
   /** The name, and its arguments. */
   usage: string;
   summary: string;
-  examples: string[];
+  /** The first is also shown after wrong usage. */
+  examples: [string, ...string[]];
   options(command: Command): Command;
   /** A command's module is loaded only when it runs, so that `--help` returns at once. */
   load(): Promise<Runner<Flags>>;
@@ -150,6 +151,9 @@ export function defineCommands(program: Command, context: Context, done: (code: 
   const define: Define = <Flags extends CommonFlags>(definition: Definition<Flags>) => {
     const command = definition.options(program.command(definition.usage).description(definition.summary));
     withConnectionOptions(command)
+      .showHelpAfterError(
+        `For example:  etcd-guard ${definition.examples[0]}\nFor more:  etcd-guard ${command.name()} --help`,
+      )
       .addHelpText(
         'after',
         `\nExamples:\n${definition.examples.map((example) => `  etcd-guard ${example}`).join('\n')}`,

@@ -54,6 +54,8 @@ test.each([
   [['status', '--endpoints', 'cp1'], 'expected an etcd endpoint'],
   [['status', '--system', 'talos'], 'system:'],
   [['check', 'reboot', 'cp1'], 'Allowed choices are delete, stop'],
+  [['check', 'cp1'], 'For example:  etcd-guard check delete cp2'],
+  [['--context', 'prod', 'status'], 'Flags follow the command'],
   [['check', 'stop'], "missing required argument 'node'"],
   [['check', 'stop', 'cp1', '--wait', '10'], 'a duration with a unit'],
   [['retire', 'cp1', 'cp2'], 'too many arguments'],

@@ -35,8 +35,12 @@ async function deadNode(
 ): Promise<NodeFacts> {
   const subject = await requireNode(cluster, name);
   const assertNotReady = (node: NodeFacts): void => {
-    if (node.ready)
-      throw refusal('NodeIsReady', `${node.name} is Ready, so its machine is running. ${DANGER}`, [], flags);
+    if (!node.ready) return;
+    const step = {
+      text: 'Switch the machine off, and wait until its Node is NotReady',
+      command: sh`kubectl get node ${node.name}`,
+    };
+    throw refusal('NodeIsReady', `${node.name} is Ready, so its machine is running. ${DANGER}`, [step], flags);
   };
   assertNotReady(subject);
   const { view } = await lookout.look({ subject, afresh, beforeChange: true, evenBlind: true });
