@@ -1,10 +1,13 @@
 import { parse } from 'yaml';
 import { readGuard } from '../../src/cli/access/guard-state.js';
 import { nearestNames } from '../../src/cli/access/node-names.js';
+import { summariseExplanation } from '../../src/cli/explain/summary.js';
+import { explanationLines } from '../../src/cli/explain/text.js';
 import { aimed, printReport } from '../../src/cli/output/printer.js';
 import { membersLike, membersNamed } from '../../src/cli/removal/member-choice.js';
 import { judgeRetirement } from '../../src/cli/retire/judgement.js';
 import { drainArguments } from '../../src/cli/retire/kubectl.js';
+import { parseSettings } from '../../src/config/config-file.js';
 import { host, viewOf } from '../scenarios/scenario.js';
 
 describe('choosing a member', () => {
@@ -41,6 +44,52 @@ test.each([
   ['database', []],
 ])('the nearest Node to %s', (typed, nearest) => {
   expect(nearestNames(typed, ['cp1.example.com', 'worker-1', 'worker-22'])).toEqual(nearest);
+});
+
+describe('explaining cp2', () => {
+  const override = { annotations: { 'etcdguard.dev/override': 'x' } };
+  const held = { terminatingFor: '1m', finalizers: ['etcdguard.dev/member-removal'] };
+
+  function explained(given: object): string {
+    const view = viewOf(given);
+    const sight: any = { view, source: 'etcd', guard: { state: 'stopped' }, records: [] };
+    const evidence = { sight, node: view.hosts[1], findings: [] };
+    const explanation = summariseExplanation(evidence, parseSettings({}, '').policy, { namespace: 'etcd-guard' });
+    return explanationLines(explanation, (_, text) => text).join('\n');
+  }
+
+  test.each<[object, string[]]>([
+    [{}, ['Deleting it is not safe', 'Stopping it is safe']],
+    [{ hosts: { cp2: override } }, ['Deleting it is allowed, unchecked', 'Stopping it is safe']],
+    [{ members: { cp2: null } }, ['Deleting or stopping it is safe']],
+    [{ unreachable: 'no route' }, ['Deleting or stopping it cannot be judged']],
+  ])('given %j, it answers %j', (given, expected) => {
+    expect(explained(given).match(/^(Deleting|Stopping)[^.]*/gm)).toEqual(expected);
+  });
+
+  test.each<[string, object, object, RegExp]>([
+    ['no reservation', {}, {}, /doctor\nOr let the Node go, and keep its member/],
+    [
+      'a reservation',
+      {},
+      { cp2: {} },
+      /set the override.*kubectl annotate.*\nOr let the Node go; the guard still removes/,
+    ],
+    [
+      'an override that was not seen',
+      override,
+      { cp2: {} },
+      /yet to see the override.\nOr let the Node go; the guard still removes/,
+    ],
+    [
+      'a removal that has begun',
+      {},
+      { cp2: { phase: 'Removing' } },
+      /doctor\nOr let the Node go; the guard still removes/,
+    ],
+  ])("behind a dead guard's finalizer with %s, it says what becomes of the member", (_, node, reserved, expected) => {
+    expect(explained({ hosts: { cp2: { ...held, ...node } }, reserved })).toMatch(expected);
+  });
 });
 
 describe('retiring cp2', () => {

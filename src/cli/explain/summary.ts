@@ -2,10 +2,11 @@ import { type DeletionHolds, describeHolds, stepsToFree } from '../../core/findi
 import type { Finding } from '../../core/findings/finding.js';
 import type { ControlPlaneView, NodeFacts } from '../../core/model.js';
 import { FINALIZER, OUT_OF_SERVICE_TAINT } from '../../core/names.js';
-import { isTerminating } from '../../core/nodes.js';
+import { isTerminating, overrideOf } from '../../core/nodes.js';
 import { type MemberReport, reportOf } from '../../core/report.js';
 import { decideNodeDelete, decideStop, type DeletePolicy } from '../../core/rules/node-removal.js';
 import { seatsOn } from '../../core/seats.js';
+import { overrideCommand } from '../../core/wording/members.js';
 import { sh, type Step } from '../../core/wording/text.js';
 import type { Sight } from '../access/lookout.js';
 import type { CommonFlags } from '../context.js';
@@ -47,6 +48,24 @@ function dropFinalizerCommand(node: NodeFacts): string {
   return sh`kubectl patch node ${node.name} --patch ${patch}`;
 }
 
+/** A reservation outlives its Node, and an override does not. So what becomes of the member depends on the order. */
+function stepsPastOurFinalizer(view: ControlPlaneView, node: NodeFacts): Step[] {
+  const reservation = view.reservations.find(({ object }) => object.uid === node.uid);
+  const command = dropFinalizerCommand(node);
+  if (!reservation) return [{ text: 'Or let the Node go, and keep its member in etcd', command }];
+  const goOn = { text: 'Or let the Node go; the guard still removes its member when it is back', command };
+  if (reservation.phase === 'Removing') return [goOn];
+  return [
+    overrideOf(node) === undefined
+      ? {
+          text: 'To keep the member, set the override, and leave the finalizer to the guard',
+          command: overrideCommand(node),
+        }
+      : { text: 'To keep the member, leave the finalizer to the guard: it has yet to see the override' },
+    goOn,
+  ];
+}
+
 function stepsOut({ sight: { view, guard, records }, node, holds }: Evidence): Step[] {
   const ours = node.finalizers.includes(FINALIZER);
   const steps: Step[] = [];
@@ -56,7 +75,7 @@ function stepsOut({ sight: { view, guard, records }, node, holds }: Evidence): S
         text: 'The guard is not running, so nothing will drop its finalizer. Find out why',
         command: 'etcd-guard doctor',
       },
-      { text: 'Or let the Node go, and keep its member in etcd', command: dropFinalizerCommand(node) },
+      ...stepsPastOurFinalizer(view, node),
     );
   else if (
     ours &&

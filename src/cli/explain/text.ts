@@ -20,13 +20,23 @@ function describeNode({ node, ready, cordoned, terminatingSince, memberIds }: Ex
   return plain(`Node ${node} is ${state.filter(Boolean).join(', ')}. ${hosts}.`);
 }
 
-function answerLines(label: string, verdict: VerdictSummary | undefined, paint: Paint, shown: string[] = []): string[] {
-  if (!verdict) return [];
+function judged({ safe, code }: VerdictSummary, paint: Paint): string {
+  if (code === 'Overridden') return paint('yellow', 'is allowed, unchecked');
+  if (code === 'EtcdUnreachable') return paint('red', 'cannot be judged');
+  return safe ? paint('green', 'is safe') : paint('red', 'is not safe');
+}
+
+function answerLines(label: string, verdict: VerdictSummary, paint: Paint, shown: string[] = []): string[] {
   const steps = verdict.nextSteps.map((step) => `  ${stepLine(step)}`).filter((line) => !shown.includes(line));
-  return [
-    `${label} ${verdict.safe ? paint('green', 'is allowed') : paint('red', 'is not safe')}. ${verdict.code}: ${verdict.message}`,
-    ...steps,
-  ];
+  return [`${label} ${judged(verdict, paint)}. ${verdict.code}: ${verdict.message}`, ...steps];
+}
+
+function answers({ delete: toDelete, stop: toStop }: Explanation, paint: Paint): string[][] {
+  if (!toDelete || !toStop) return [];
+  if (toDelete.code === toStop.code && toDelete.message === toStop.message)
+    return [answerLines('Deleting or stopping it', toDelete, paint)];
+  const deleting = answerLines('Deleting it', toDelete, paint);
+  return [deleting, answerLines('Stopping it', toStop, paint, deleting)];
 }
 
 function guardLines({ guard }: Explanation): string[] {
@@ -39,11 +49,9 @@ function guardLines({ guard }: Explanation): string[] {
 export function explanationLines(explanation: Explanation, paint: Paint): string[] {
   const { members, holds, nextSteps, removals, findings } = explanation;
   const now = Date.parse(explanation.observedAt);
-  const deleting = answerLines('Deleting it', explanation.delete, paint);
   return paragraphs(
     [describeNode(explanation, now), ...guardLines(explanation)],
-    deleting,
-    answerLines('Stopping it', explanation.stop, paint, deleting),
+    ...answers(explanation, paint),
     holds.length > 0 ? ['Its deletion is held up:', ...holds.map((hold) => `  - ${plain(hold)}`)] : [],
     removals.map(removalLine),
     nextSteps.map(stepLine),
