@@ -22,6 +22,7 @@ const { counts, failures } = await survey(seed, histories, {
   },
 });
 if (histories === 1) console.log((await simulate(seed)).describe());
+console.log('What the histories held, in all:');
 for (const label of Object.keys(counts).sort()) console.log(`${String(counts[label]).padStart(9)}  ${label}`);
 if (failures[0]) console.log(`To see one: npm run test:simulation -- --seed ${failures[0].seed} --histories 1`);
 const failed = new Set(failures.map((failure) => failure.seed)).size;

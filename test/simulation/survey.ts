@@ -18,11 +18,18 @@ interface SurveyOptions {
   onHistory?: (soFar: Survey) => void;
 }
 
+const LABELS: Partial<Record<Entry['type'], string>> = {
+  removed: 'members removed',
+  requested: 'removals requested by ID',
+  bystander: 'requests that must never be refused',
+  looked: 'looks that must change nothing',
+};
+
 function labelOf(entry: Entry): string | undefined {
   if (entry.type === 'fault') return `fault: ${entry.kind}`;
   if (entry.type === 'admitted') return `admitted: ${entry.operation}`;
   if (entry.type === 'cancelled') return `cancelled: ${entry.code}`;
-  return ['removed', 'requested', 'bystander', 'looked'].includes(entry.type) ? entry.type : undefined;
+  return LABELS[entry.type];
 }
 
 /** Runs and checks the histories of consecutive seeds. */

@@ -23,7 +23,7 @@ describe('the real reserve and removal code, in simulation', () => {
   });
 
   it('removes enough members for that to mean something', () => {
-    expect(countOf('removed')).toBeGreaterThan(HISTORIES / 3);
+    expect(countOf('members removed')).toBeGreaterThan(HISTORIES / 3);
     expect(countOf('admitted: evict')).toBeGreaterThan(HISTORIES / 20);
   });
 
@@ -32,7 +32,7 @@ describe('the real reserve and removal code, in simulation', () => {
       .concat('override', 'stripped finalizer', 'forged review', 'restore')
       .map((kind) => `fault: ${kind}`),
     ...['IntentExpired', 'MemberIsLive', 'Overridden', 'ClusterChanged'].map((code) => `cancelled: ${code}`),
-    ...['requested', 'bystander', 'looked'],
+    ...['removals requested by ID', 'requests that must never be refused', 'looks that must change nothing'],
   ])('meets with "%s"', (label) => {
     expect(countOf(label)).toBeGreaterThan(10);
   });
