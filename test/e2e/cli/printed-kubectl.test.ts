@@ -1,32 +1,9 @@
-// Every kind of command that the scenarios make a refusal or a finding print, pasted into a shell as it stands.
-import { findingsOf } from '../../../src/core/findings/index.js';
-import { nextSteps } from '../../../src/core/wording/next-steps.js';
+// Every kind of kubectl command that a refusal or a finding prints, pasted into a shell as it stands.
 import { REMOVALS, startLab, until, type Lab } from '../../lab/index.js';
 import { claimManifest, podManifest, statefulSetManifest } from '../../lab/stand-ins/bitnami-manifests.js';
 import { MACHINE_CRD } from '../../lab/stand-ins/harvester.js';
-import { verdictsOn } from '../../scenarios/questions.js';
-import { load, viewOf } from '../../scenarios/scenario.js';
 import { expectExit } from './operator.js';
-
-const blocked: any = { name: 'r-cp2', spec: { quorum: 'control-plane', memberId: 'a2' }, status: { phase: 'Blocked' } };
-const steps = [
-  ...['node-delete', 'other-requests'].flatMap(load).flatMap(([, given]) => verdictsOn(given).flatMap(nextSteps)),
-  ...load('findings').flatMap(([, given]) =>
-    findingsOf(viewOf(given), { stuckLearnerAfter: 0, stuckDeletionAfter: 0, records: [blocked] }).flatMap(
-      ({ fix }) => fix,
-    ),
-  ),
-];
-/** The scenarios about quoting use names that no object can have, and that must never reach a shell. */
-const isOrdinary = (command: string): boolean => /^[\w =.,:/<>"'{}&-]+$/.test(command);
-/** Commands that differ only in a number are of one kind. */
-const commands = [
-  ...new Map(
-    steps.flatMap(({ command }) =>
-      command && isOrdinary(command) ? [[command.replace(/\d/g, ''), command] as const] : [],
-    ),
-  ).values(),
-];
+import { PRINTED } from './printed-commands.js';
 
 const MACHINES = '/apis/cluster.x-k8s.io/v1beta1/namespaces/default/machines';
 const SHOP = '/api/v1/namespaces/shop';
@@ -72,16 +49,10 @@ async function provide(command: string): Promise<void> {
 }
 
 test('the scenarios print commands of both programs, and of no other', () => {
-  expect(new Set(commands.map((command) => command.split(' ')[0]))).toEqual(new Set(['kubectl', 'etcd-guard']));
+  expect(new Set(PRINTED.map((command) => command.split(' ')[0]))).toEqual(new Set(['kubectl', 'etcd-guard']));
 });
 
-test.each(commands.filter((command) => command.startsWith('kubectl')))('%s', async (command) => {
+test.each(PRINTED.filter((command) => command.startsWith('kubectl')))('%s', async (command) => {
   await provide(command);
   expectExit(await lab.shell(command), 0);
-});
-
-// What these then do is shown beside each incident. Here they must get past the parser to where they need a cluster.
-test.each(commands.filter((command) => command.startsWith('etcd-guard')))('%s', async (command) => {
-  const { stderr } = await lab.shell(command, { kubeconfig: `${lab.site.dir}/none` });
-  expect(stderr).toMatch(/^error: no file of KUBECONFIG exists/);
 });
