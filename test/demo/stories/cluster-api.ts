@@ -26,10 +26,8 @@ export const clusterApi: Story = {
     await narrator.refused('kubectl delete node cp4', 'ManagedByClusterAPI');
     await narrator.refused(`kubectl label node cp2 ${CONTROL_PLANE}-`, 'RoleLabelProtected');
 
-    narrator.say(
-      'With policy.repairRoleDrift the guard restores the role. Cluster API goes on, and its own delete passes.',
-    );
-    await guard.reconfigure({ settings: { policy: { repairRoleDrift: true } } });
+    narrator.say('The printed command restores the role. Cluster API goes on, and its own delete passes.');
+    await narrator.run('etcd-guard repair cp4 --yes');
     await deletion;
     await lab.nodes.untilGone('cp4');
     await guard.untilHealthy();

@@ -26,10 +26,9 @@ export const rke2: Story = {
     narrator.say('RKE2 stops etcd the moment a Node gets this annotation, which two voters would not survive.');
     await narrator.refused(`kubectl annotate node n2 ${rke2.annotations.remove}=true`, 'QuorumAtRisk');
 
-    narrator.say(
-      'The machine is off, so its Pod can be let go. `etcd-guard unstick n1` has the controller manager do that; this lab runs none. The Machine and the Node follow, and n4 is promoted.',
-    );
-    await narrator.run('kubectl delete pod vm1 --namespace vms --force');
+    narrator.say('The machine is off, so its Pod can be let go. The Machine and the Node follow, and n4 is promoted.');
+    await lab.startControllerManager(['podgc']);
+    await narrator.run('etcd-guard unstick n1 --yes --wait 90s');
     await guard.untilHealthy();
     await narrator.run('kubectl get nodes');
     await narrator.run('kubectl get etcdquorums');
