@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readdirSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram, runCommand } from '../lab/index.js';
-import { IMAGE_NODE } from './support/matrix.js';
+import { HELM_3, IMAGE_NODE } from './support/matrix.js';
 import { ROOT, findNode, findNpmCache } from './support/tools.js';
 
 const CGROUPS = '/sys/fs/cgroup';
@@ -38,6 +38,7 @@ test(
     // There is no network inside, so whatever has to be fetched is fetched now.
     for (const program of ['etcd', 'kubectl', 'helm', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubelet'] as const)
       await findProgram(program);
+    await findProgram('helm', HELM_3);
     const ingredients = { node: await findNode(IMAGE_NODE), npmCache: await findNpmCache() };
     const before = { settings: machineSettings(), cgroups: containerCgroups() };
 

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { QUORUMS, Site, WEBHOOK_CONFIGURATION, guardAnnotations, httpRequest, nodePath, succeed, until, type Lab } from '../../lab/index.js';
+import { QUORUMS, Site, WEBHOOK_CONFIGURATION, findProgram, guardAnnotations, httpRequest, nodePath, succeed, until, type Lab } from '../../lab/index.js';
+import { HELM_3 } from '../support/matrix.js';
 import { expiryMetric } from '../support/metrics.js';
 import { CHART, ROOT } from '../support/tools.js';
 import { ETCD_PKI, HOST_ADDRESS, containerLogs, ctr, requirePrivateHost, startCluster } from './host.js';
@@ -39,14 +40,22 @@ async function untilOnHost<T>(condition: () => Promise<T>, what: string): Promis
   }
 }
 
-function install(...values: string[]): Promise<string> {
-  const set = [...VALUES, ...values].map((value) => `--set=${value}`);
-  return succeed(lab.helm(['upgrade', '--install', ...RELEASE, CHART, '--create-namespace', ...set]), 'helm upgrade');
+async function helm(args: string[], version?: string): Promise<void> {
+  const options = { env: { KUBECONFIG: lab.kubeconfig }, timeoutMs: 200_000 };
+  const result = await lab.site.run(await findProgram('helm', version), args, options);
+  if (result.exitCode !== 0) throw new Error(`${result.stderr}\n${containerLogs()}`);
 }
+
+function install(values: string[] = [], version?: string): Promise<void> {
+  const set = [...VALUES, ...values].map((value) => `--set=${value}`);
+  return helm(['upgrade', '--install', ...RELEASE, CHART, '--create-namespace', ...set], version);
+}
+
+const uninstall = (version?: string): Promise<void> => helm(['uninstall', ...RELEASE], version);
 
 async function guardPod(): Promise<any> {
   const pods = await lab.api.list(`${NAMESPACE}/pods?labelSelector=app.kubernetes.io/component=guard`);
-  return pods.find((pod) => !pod.metadata.deletionTimestamp);
+  return pods.find((pod) => pod.spec.nodeName === 'cp1' && !pod.metadata.deletionTimestamp);
 }
 
 /** A Pod other than this one is ready, and a request gets its decision. */
@@ -57,7 +66,7 @@ async function untilServing(previous?: any): Promise<void> {
   }, 'the Pod to be ready');
   const sent = new Set<unknown>();
   await untilOnHost(async () => {
-    sent.add((await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`)).headers['audit-id']);
+    sent.add((await lab.api.request('DELETE', `${nodePath('cp1')}?dryRun=All`)).headers['audit-id']);
     return lab.audit().some((event) => sent.has(event.auditID) && guardAnnotations(event).decision);
   }, 'the API server to reach the Pod through its Service');
 }
@@ -80,9 +89,20 @@ async function untilMarked(): Promise<void> {
   await untilOnHost(async () => (await lab.api.list('/api/v1/nodes')).every(marked), 'the finalizers');
 }
 
-async function uninstall(): Promise<void> {
-  const result = await lab.helm(['uninstall', ...RELEASE], { timeoutMs: 200_000 });
-  if (result.exitCode !== 0) throw new Error(`${result.stderr}\n${containerLogs()}`);
+/** Lays the etcd client files out as this system does, and gives their folder. */
+function layOutAs(system: 'k3s' | 'rke2'): string {
+  const folder = `/var/lib/rancher/${system}/server/tls/etcd`;
+  const { cacert, cert, key } = lab.etcd.files!;
+  const files = { 'server-ca.crt': cacert, 'client.crt': cert, 'client.key': key, 'server-ca.key': join(ETCD_PKI, 'ca.key') };
+  for (const [name, source] of Object.entries(files)) cpSync(source, join(folder, name));
+  return folder;
+}
+
+async function expectToReadEtcdWith(folder: string): Promise<void> {
+  await untilServing();
+  await untilMarked();
+  expect(readdirSync(`${(await guardProcess()).folder}/root${folder}`).sort()).toEqual(['client.crt', 'client.key', 'server-ca.crt']);
+  expect((await lab.kubectl(['delete', 'node', 'cp1'])).stderr).toContain('QuorumAtRisk');
 }
 
 async function etcdClientExpiry(): Promise<number | undefined> {
@@ -149,7 +169,7 @@ test('helm upgrade replaces the Pod, keeps the CA, and picks up host files that 
   const bundles = async (): Promise<string[]> =>
     (await lab.api.get(WEBHOOK_CONFIGURATION)).webhooks.map(({ clientConfig }: any) => clientConfig.caBundle);
   const before = { pod: await guardPod(), bundles: await bundles() };
-  await install('logLevel=debug');
+  await install(['logLevel=debug']);
   expect(await bundles()).toEqual(before.bundles);
   await untilServing(before.pod);
   await untilOnHost(async () => (await etcdClientExpiry()) === expiry, 'the replaced certificate');
@@ -163,11 +183,19 @@ test('helm uninstall takes away the webhooks, the marks and the Secret', async (
   await untilOnHost(async () => !(await lab.api.find(`${NAMESPACE}/secrets/etcd-guard-tls`)), 'the Secret to go');
 });
 
+test("Helm 3 installs the preset rke2, which reads etcd with RKE2's files, and uninstalls it", async () => {
+  const folder = layOutAs('rke2');
+  await install(['preset=rke2'], HELM_3);
+  await expectToReadEtcdWith(folder);
+  await uninstall(HELM_3);
+  expect(await marks()).toEqual([]);
+});
+
 test('with the etcd client certificate in a Secret, it runs as non-root and mounts nothing of the host', async () => {
   const { cacert, cert, key } = lab.etcd.files!;
   const files = [`--from-file=ca.crt=${cacert}`, `--from-file=tls.crt=${cert}`, `--from-file=tls.key=${key}`];
   await succeed(lab.kubectl(['create', 'secret', 'generic', 'etcd-client', '-n', 'etcd-guard', ...files]), 'kubectl');
-  await install('etcdClient.secretName=etcd-client');
+  await install(['etcdClient.secretName=etcd-client']);
   await untilOnHost(async () => (await guardPod()).status.containerStatuses[0].ready, 'the Pod to be ready');
   await untilMarked();
   const { folder, status } = await guardProcess();
@@ -186,4 +214,13 @@ test('case 13: with every Pod dead, helm uninstall succeeds and a Node can be de
   expect(await marks()).toEqual([]);
   await succeed(lab.kubectl(['delete', 'node', 'cp2']), 'kubectl delete');
   expect(await lab.nodes.names()).toEqual(['cp1']);
+});
+
+test("kubectl apply of the plain YAML for k3s runs a Pod that reads etcd with k3s's files", async () => {
+  const folder = layOutAs('k3s');
+  await lab.register('cp2');
+  const input = readFileSync(join(ROOT, 'deploy/manifests/k3s.yaml'), 'utf8').replace(/"etcd-guard:[^"]+/, '"localhost/etcd-guard:test');
+  await succeed(lab.kubectl(['apply', '-f', '-'], { input }), 'kubectl apply');
+  await expectToReadEtcdWith(folder);
+  expect(await marks()).toContain(FINALIZER);
 });

@@ -7,3 +7,6 @@ export const MATRIX = [
 
 /** The Node.js of the Dockerfile's default base. */
 export const IMAGE_NODE = 24;
+
+/** The other tests use Helm 4. */
+export const HELM_3 = '3.19.0';
