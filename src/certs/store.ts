@@ -4,7 +4,7 @@ import { unlessConflict } from '../kube/api-error.js';
 import type { KubeApi } from '../kube/api.js';
 import { type Pair, readCertificates, writeCertificates } from './certificate.js';
 
-const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
+export const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
 const INJECTOR_ANNOTATION = /^cert-manager\.io\/inject-/;
 
 const strings = z.record(z.string(), z.string()).default({});

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Finding } from '../core/findings/finding.js';
+import { lacking } from '../core/findings/finding.js';
 import type { View } from '../core/model.js';
 import type { EventSink, GuardEvent, Heartbeat, QuorumStore, StoredQuorum } from '../core/ports.js';
 import type { Report } from '../core/report.js';
@@ -12,12 +12,6 @@ export interface PublisherOptions {
   clock: Clock;
   log: Log;
   signature: Omit<Heartbeat, 'at'>;
-}
-
-function lacking(findings: Finding[], others: Finding[]): Finding[] {
-  return findings.filter(
-    ({ code, subject }) => !others.some((other) => other.code === code && other.subject === subject),
-  );
 }
 
 function announce({ events, log }: PublisherOptions, stored: StoredQuorum, view: View, report: Report): void {

@@ -1,5 +1,12 @@
-import type { Host, NodeFacts } from './model.js';
-import { CONTROL_PLANE_LABEL, MASTER_LABEL, MEMBER_LABEL, OVERRIDE_ANNOTATION, ROLE_LABELS } from './names.js';
+import type { Host, NodeFacts, Taint } from './model.js';
+import {
+  CONTROL_PLANE_LABEL,
+  MASTER_LABEL,
+  MEMBER_LABEL,
+  OUT_OF_SERVICE_TAINT,
+  OVERRIDE_ANNOTATION,
+  ROLE_LABELS,
+} from './names.js';
 
 type Labelled = Pick<NodeFacts, 'labels'>;
 
@@ -23,4 +30,12 @@ export function isTerminating(host: Host): boolean {
 /** The key alone overrides, as in the webhook's `matchConditions`. Its value is the reason. */
 export function overrideOf(host: Host): string | undefined {
   return host.annotations[OVERRIDE_ANNOTATION];
+}
+
+export function hasTaint(node: NodeFacts, taint: Taint): boolean {
+  return node.taints.some(({ key, effect }) => key === taint.key && effect === taint.effect);
+}
+
+export function isOutOfService(node: NodeFacts): boolean {
+  return node.taints.some(({ key }) => key === OUT_OF_SERVICE_TAINT);
 }

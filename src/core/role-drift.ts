@@ -1,6 +1,6 @@
 import type { ControlPlaneView, NodeFacts, Taint } from './model.js';
 import { MASTER_LABEL, ROLE_TAINTS } from './names.js';
-import { isTerminating, runsApiServer } from './nodes.js';
+import { hasTaint, isTerminating, runsApiServer } from './nodes.js';
 import { hostOf } from './seats.js';
 import { isLeaving } from './sums.js';
 
@@ -36,8 +36,6 @@ function driftOf(view: ControlPlaneView, node: NodeFacts, peers: NodeFacts[]): R
   ) {
     labels[MASTER_LABEL] = roleLabelValue;
   }
-  const hasTaint = (other: NodeFacts, taint: Taint): boolean =>
-    other.taints.some(({ key, effect }) => key === taint.key && effect === taint.effect);
   const taints = (models[0]?.taints ?? []).filter(
     (taint) => ROLE_TAINTS.includes(taint.key) && !hasTaint(node, taint) && allHave((peer) => hasTaint(peer, taint)),
   );

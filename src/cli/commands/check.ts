@@ -10,7 +10,7 @@ import { ClusterMismatch } from '../access/same-cluster.js';
 import { openSession, type Session } from '../access/session.js';
 import { type CommonFlags, type Context, type ExitCode, type ReportFlags, UsageError } from '../context.js';
 import { printReport, remark } from '../output/printer.js';
-import { exitCodeFor, membersIn, summariseVerdict, verdictLines, type VerdictSummary } from '../output/verdict-text.js';
+import { exitCodeFor, membersIn, summariseVerdict, type VerdictSummary, verdictText } from '../output/verdict-text.js';
 import { systemClock as clock } from '../wiring/runtime.js';
 
 export interface CheckFlags extends CommonFlags, ReportFlags {
@@ -94,6 +94,6 @@ export async function check(
       : report.safe
         ? (['green', `Safe to ${operation} ${node}.`] as const)
         : (['red', `Not safe to ${operation} ${node}.`] as const);
-  printReport(report, (_, paint) => [paint(colour, headline), ...verdictLines(verdict, flags)], flags, context);
+  printReport(report, (_, paint) => [paint(colour, headline), verdictText(verdict, flags)], flags, context);
   return exitCodeFor(verdict);
 }

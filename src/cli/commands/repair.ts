@@ -1,5 +1,5 @@
 import { describeDrift } from '../../core/findings/nodes.js';
-import type { NodeFacts } from '../../core/model.js';
+import { hasTaint } from '../../core/nodes.js';
 import { type RoleDrift, roleDrifts } from '../../core/role-drift.js';
 import { seatOn, seatsOn } from '../../core/seats.js';
 import { refuse } from '../../core/verdict.js';
@@ -17,12 +17,11 @@ const MOST_ATTEMPTS = 5;
 
 /** Adds just what the plan showed. A kubelet's status update is enough to conflict, so it reads the Node each time. */
 async function restore({ api, nodes }: Cluster, { node: planned, labels, taints }: RoleDrift): Promise<void> {
-  const lacks = (node: NodeFacts) => (taint: RoleDrift['taints'][number]) =>
-    !node.taints.some(({ key, effect }) => key === taint.key && effect === taint.effect);
   for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt += 1) {
     const node = await readNode(api, planned.name);
     if (node?.uid !== planned.uid) throw new Error(`Node ${planned.name} was deleted meanwhile`);
-    if (await nodes.extend(node, labels, taints.filter(lacks(node)))) return;
+    const lacking = taints.filter((taint) => !hasTaint(node, taint));
+    if (await nodes.extend(node, labels, lacking)) return;
   }
   throw new Error(`Node ${planned.name} keeps changing; run this again`);
 }

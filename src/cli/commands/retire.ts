@@ -15,7 +15,7 @@ import { agreeOn, openForChange } from '../plan.js';
 import { allowOtherApiServers, patiently } from '../removal/patience.js';
 import { assertGuardRemoves, describeRemover, Removal } from '../removal/removal.js';
 import { type Judgement, judgeRetirement } from '../retire/judgement.js';
-import { assertKubectl, drain, drainArguments } from '../retire/kubectl.js';
+import { assertKubectl, drainArguments, kubectl } from '../retire/kubectl.js';
 import { cordonIfNeeded, deleteNode } from '../retire/node-steps.js';
 
 export interface RetireFlags extends CommonFlags, ChangeFlags {
@@ -92,7 +92,7 @@ export async function retire(flags: RetireFlags, context: Context, [typed = '']:
   if (mustDrain) {
     say(context, `Draining ${name}.`);
     await cordonIfNeeded(session, planned.node, planned.overridesCordon);
-    const drained = await drain(session, drainArgs);
+    const drained = await kubectl(session, drainArgs);
     stopIfInterrupted();
     const steps = [
       {

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../core/duration.js';
 import type { ControlPlaneView, NodeFacts } from '../../core/model.js';
 import { OUT_OF_SERVICE_TAINT } from '../../core/names.js';
-import { looksLikeEtcdHost } from '../../core/nodes.js';
+import { isOutOfService, looksLikeEtcdHost } from '../../core/nodes.js';
 import { resembles } from '../../core/rules/node-update.js';
 import { answers, seatsOn } from '../../core/seats.js';
 import { count, sh, stepLine } from '../../core/wording/text.js';
@@ -65,10 +65,6 @@ async function deadNode(
     [{ text: 'Switch the machine off first' }],
     flags,
   );
-}
-
-function isOutOfService(node: NodeFacts): boolean {
-  return node.taints.some(({ key }) => key === TAINT.key);
 }
 
 async function untilPodsAreGone({ cluster, context, flags }: Session, node: NodeFacts, waitMs: number): Promise<void> {

@@ -1,11 +1,10 @@
 import { z } from 'zod';
+import { CONFIGURATIONS } from '../../certs/store.js';
 import type { KubeApi } from '../../kube/api.js';
 import { listOf, parseObject } from '../../kube/objects.js';
 import { QUORUMS } from '../../kube/quorums.js';
 import { REMOVALS } from '../../kube/removals.js';
 import { type Checkup, failed, passed, warned } from './checkup.js';
-
-const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
 
 const webhookSchema = z.object({
   name: z.string(),

@@ -1,8 +1,8 @@
-import { type DeletionHolds, describeHolds, stepsToFree } from '../../core/findings/deletion-holds.js';
+import { type DeletionHolds, describeHolds, hasStranded, stepsToFree } from '../../core/findings/deletion-holds.js';
 import type { Finding } from '../../core/findings/finding.js';
 import type { ControlPlaneView, NodeFacts } from '../../core/model.js';
-import { FINALIZER, OUT_OF_SERVICE_TAINT } from '../../core/names.js';
-import { isTerminating, overrideOf } from '../../core/nodes.js';
+import { FINALIZER } from '../../core/names.js';
+import { isOutOfService, isTerminating, overrideOf } from '../../core/nodes.js';
 import { type MemberReport, reportOf } from '../../core/report.js';
 import { decideNodeDelete, decideStop, type DeletePolicy } from '../../core/rules/node-removal.js';
 import { seatsOn } from '../../core/seats.js';
@@ -83,8 +83,8 @@ function stepsOut({ sight: { view, guard, records }, node, holds }: Evidence): S
   )
     steps.push({ text: 'The removal goes on by itself once the findings below are fixed' });
   else if (ours) steps.push({ text: 'The guard drops its finalizer as soon as the member is gone' });
-  const stranded = holds !== undefined && holds.terminatingPods.length + holds.volumeAttachments.length > 0;
-  if (stranded && node.taints.some(({ key }) => key === OUT_OF_SERVICE_TAINT))
+  const stranded = hasStranded(holds);
+  if (stranded && isOutOfService(node))
     return [
       ...steps,
       { text: 'It is marked out of service; if its Pods stay, check kube-controller-manager and their own finalizers' },

@@ -1,10 +1,9 @@
 import { type MemberReport, reportOf } from '../../core/report.js';
 import type { Sum } from '../../core/sums.js';
 import type { ReasonCode, Verdict } from '../../core/verdict.js';
-import { memberRows } from '../../core/wording/members.js';
 import { nextSteps } from '../../core/wording/next-steps.js';
 import { type Step, stepLine } from '../../core/wording/text.js';
-import { headlineOf } from '../../core/wording/verdicts.js';
+import { describeVerdict, headlineOf } from '../../core/wording/verdicts.js';
 import { type CommonFlags, EXIT, type ExitCode, Refusal } from '../context.js';
 import { aimed } from './printer.js';
 
@@ -39,15 +38,17 @@ export function exitCodeFor({ outcome, code }: Verdict): ExitCode {
 }
 
 /** As the webhook words it, with its commands aimed at this cluster. */
-export function verdictLines(verdict: Verdict, flags: CommonFlags, steps = nextSteps(verdict)): string[] {
-  const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
-  return [`${verdict.code}: ${headlineOf(verdict)}`, ...rows, ...steps.map((step) => stepLine(aimed(step, flags)))];
+export function verdictText(verdict: Verdict, flags: CommonFlags, steps = nextSteps(verdict)): string {
+  return describeVerdict(
+    verdict,
+    steps.map((step) => aimed(step, flags)),
+  );
 }
 
 /** The override is for the webhook alone, so our own refusals do not offer it. */
 export function refusalOf(verdict: Verdict, flags: CommonFlags): Refusal {
   const steps = nextSteps({ ...verdict, operation: verdict.operation === 'cordon' ? 'stop' : 'remove-member' });
-  return new Refusal(verdictLines(verdict, flags, steps).join('\n'), exitCodeFor(verdict));
+  return new Refusal(verdictText(verdict, flags, steps), exitCodeFor(verdict));
 }
 
 export function refusal(code: string, message: string, steps: Step[], flags: CommonFlags): Refusal {

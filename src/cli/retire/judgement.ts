@@ -2,7 +2,7 @@ import type { ControlPlaneView, NodeFacts, Seat } from '../../core/model.js';
 import { OVERRIDE_ANNOTATION } from '../../core/names.js';
 import { decideMemberRemoval } from '../../core/rules/member-removal.js';
 import { decideNodeDelete, decideStop, type DeletePolicy } from '../../core/rules/node-removal.js';
-import { seatOn } from '../../core/seats.js';
+import { isCordoned, seatOn } from '../../core/seats.js';
 import { isLeaving, sumFor } from '../../core/sums.js';
 import type { ReasonCode, Verdict } from '../../core/verdict.js';
 
@@ -34,8 +34,7 @@ export function judgeRetirement(
   if (verdict.outcome === 'refuse' || !policy.refuseUnsafeCordon || node.cordoned || cordon.outcome !== 'refuse')
     return { verdict, target, overridesCordon: false };
   // Of two voters neither may be cordoned, and one may be removed. But another cordoned member is what the policy is for.
-  const isOut = (seat: Seat<NodeFacts>): boolean =>
-    isLeaving(seat) || seat.match.hosts.some(({ cordoned }) => cordoned);
+  const isOut = (seat: Seat<NodeFacts>): boolean => isLeaving(seat) || isCordoned(seat);
   const overridesCordon = sumFor('remove', view.seats, target, isOut).holds;
   return { verdict: overridesCordon ? verdict : cordon, target, overridesCordon };
 }

@@ -8,7 +8,7 @@ import { UsageError } from '../context.js';
 import { remark, say } from '../output/printer.js';
 
 /** kubectl on the same kubeconfig and context as this command. Resolves to whether it succeeded. */
-function kubectl({ flags, context, cluster }: Session, args: string[], quiet = false): Promise<boolean> {
+export function kubectl({ flags, context, cluster }: Session, args: string[], quiet = false): Promise<boolean> {
   const paths = kubeconfigPaths(flags, context);
   // KUBECONFIG cannot hold a path with its separator in it, and --kubeconfig cannot hold a list.
   const aim =
@@ -47,8 +47,4 @@ export function drainArguments(node: NodeFacts, timeoutMs: number, more: string[
     ...(node.ready ? [] : ['--skip-wait-for-delete-timeout=1']),
     ...more,
   ];
-}
-
-export function drain(session: Session, args: string[]): Promise<boolean> {
-  return kubectl(session, args);
 }

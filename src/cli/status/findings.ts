@@ -1,5 +1,5 @@
 import { stuckNodes } from '../../core/findings/deletion-holds.js';
-import { type Finding, FINDING_CODES } from '../../core/findings/finding.js';
+import { type Finding, gravestFirst, lacking } from '../../core/findings/finding.js';
 import { findingsOf } from '../../core/findings/index.js';
 import type { Seat } from '../../core/model.js';
 import { isTerminating } from '../../core/nodes.js';
@@ -24,8 +24,5 @@ export async function gatherFindings({ cluster, settings }: Session, sight: Sigh
     await Promise.all(stuck.map(async (node) => [node.name, await readDeletionHolds(cluster.api, node)] as const)),
   );
   const own = findingsOf(view, { ...settings.timing, records, holds });
-  const more = overdueByGuard(sight).filter(
-    ({ code, subject }) => !own.some((other) => other.code === code && other.subject === subject),
-  );
-  return [...own, ...more].sort((a, b) => FINDING_CODES.indexOf(a.code) - FINDING_CODES.indexOf(b.code));
+  return [...own, ...lacking(overdueByGuard(sight), own)].sort(gravestFirst);
 }

@@ -52,10 +52,14 @@ export function describeHolds(view: ControlPlaneView, node: NodeFacts, holds: De
   ].filter((line) => typeof line === 'string');
 }
 
+/** Pods or volumes are still tied to the Node. */
+export function hasStranded(holds: DeletionHolds | undefined): boolean {
+  return holds !== undefined && holds.terminatingPods.length + holds.volumeAttachments.length > 0;
+}
+
 export function stepsToFree(view: ControlPlaneView, node: NodeFacts, holds: DeletionHolds | undefined): Step[] {
   const dead = !node.ready && seatsOn(view.seats, node).every((seat) => seat.health === 'silent');
-  const stranded = holds !== undefined && holds.terminatingPods.length + holds.volumeAttachments.length > 0;
-  return dead && stranded
+  return dead && hasStranded(holds)
     ? [{ text: 'If the machine is off, free its Pods and volumes', command: sh`etcd-guard unstick ${node.name}` }]
     : [{ text: "Read the log of each finalizer's owner" }];
 }

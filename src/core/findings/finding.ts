@@ -32,3 +32,14 @@ export interface Finding {
 export function finding(code: FindingCode, subject: string, message: string, fix: Step[]): Finding {
   return { code, subject, message: plain(message), fix };
 }
+
+/** The findings that are not among the others. */
+export function lacking(findings: Finding[], others: Finding[]): Finding[] {
+  return findings.filter(
+    ({ code, subject }) => !others.some((other) => other.code === code && other.subject === subject),
+  );
+}
+
+export function gravestFirst(a: Finding, b: Finding): number {
+  return FINDING_CODES.indexOf(a.code) - FINDING_CODES.indexOf(b.code);
+}

@@ -2,7 +2,7 @@ import { ordinalIn } from '../matching.js';
 import type { RemovalRecord, Seat, View } from '../model.js';
 import { type DeletionHolds, stuckDeletionFinding, stuckNodes } from './deletion-holds.js';
 import { clusterFindings, memberFinding, removalFindings } from './etcd.js';
-import { type Finding, FINDING_CODES } from './finding.js';
+import { type Finding, gravestFirst } from './finding.js';
 import { nodeFindings } from './nodes.js';
 import { statefulSetFindings } from './stateful-set.js';
 
@@ -36,5 +36,5 @@ export function findingsOf(view: View, inputs: FindingInputs): Finding[] {
     );
     findings.push(...nodeFindings(view), ...stuck);
   }
-  return findings.sort((a, b) => FINDING_CODES.indexOf(a.code) - FINDING_CODES.indexOf(b.code));
+  return findings.sort(gravestFirst);
 }

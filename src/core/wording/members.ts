@@ -47,6 +47,13 @@ export function pinStep(seat: Seat, nodeName: string): Step {
   };
 }
 
+/** The Machine whose controller owns the member on this host. */
+export function machineOwning(view: View | undefined, host: Host | undefined): Machine | undefined {
+  if (view?.kind !== 'ControlPlane') return undefined;
+  const node = view.hosts.find(({ name }) => name === host?.name);
+  return node && view.profile.controllingMachine?.(node);
+}
+
 export function deleteMachineStep(machine: Machine): Step {
   return {
     text: 'Delete its Machine, in the management cluster',
@@ -75,7 +82,7 @@ export function repairStep(view: View, seat: Seat, when = ''): Step {
       command: sh`kubectl describe pod ${name} --namespace ${host.namespace ?? ''}`,
     };
   const node = view.kind === 'ControlPlane' ? view.hosts.find((candidate) => candidate === host) : undefined;
-  const machine = view.kind === 'ControlPlane' && node ? view.profile.controllingMachine?.(node) : undefined;
+  const machine = machineOwning(view, node);
   if (machine)
     return {
       ...deleteMachineStep(machine),

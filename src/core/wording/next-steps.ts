@@ -2,7 +2,15 @@ import type { Seat } from '../model.js';
 import { isCordoned, seatsOn } from '../seats.js';
 import { isHealthyVoter, sumFor } from '../sums.js';
 import type { Operation, ReasonCode, Verdict } from '../verdict.js';
-import { deleteMachineStep, labelOf, overrideCommand, pinStep, removeMemberCommand, repairStep } from './members.js';
+import {
+  deleteMachineStep,
+  labelOf,
+  machineOwning,
+  overrideCommand,
+  pinStep,
+  removeMemberCommand,
+  repairStep,
+} from './members.js';
 import { sh, type Step } from './text.js';
 
 const DOCTOR: Step = { text: 'Check the guard', command: 'etcd-guard doctor' };
@@ -54,9 +62,7 @@ function ambiguitySteps({ view, host }: Verdict): Step[] {
 }
 
 function machineSteps({ view, host, outcome }: Verdict): Step[] {
-  if (outcome !== 'refuse' || view?.kind !== 'ControlPlane') return [];
-  const node = view.hosts.find(({ name }) => name === host?.name);
-  const machine = node && view.profile.controllingMachine?.(node);
+  const machine = outcome === 'refuse' && machineOwning(view, host);
   return machine ? [deleteMachineStep(machine)] : [];
 }
 

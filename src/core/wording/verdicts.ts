@@ -4,7 +4,7 @@ import { overrideOf } from '../nodes.js';
 import type { Profile } from '../profiles/profile.js';
 import { tallyAfter } from '../sums.js';
 import type { ReasonCode, Verdict } from '../verdict.js';
-import { labelOf, memberRows } from './members.js';
+import { labelOf, machineOwning, memberRows } from './members.js';
 import { nextSteps } from './next-steps.js';
 import { count, plain, stepLine } from './text.js';
 
@@ -42,10 +42,7 @@ function notAMember({ view, host, detail }: Verdict, name: string): string {
 }
 
 function managed(verdict: Verdict, name: string): string {
-  const { view, host } = verdict;
-  const node =
-    view?.kind === 'ControlPlane' ? view.hosts.find((candidate) => candidate.name === host?.name) : undefined;
-  const machine = node && profileOf(verdict)?.controllingMachine?.(node);
+  const machine = machineOwning(verdict.view, verdict.host);
   const owner = `${name} belongs to Cluster API${machine ? `'s Machine ${machine.namespace}/${machine.name}` : ''}`;
   return verdict.outcome === 'refuse'
     ? `${owner}, and its etcd member is running`
@@ -103,9 +100,9 @@ export function headlineOf(verdict: Verdict): string {
 }
 
 /** The code, the reason, a row for each member, and what to type. */
-export function describeVerdict(verdict: Verdict): string {
+export function describeVerdict(verdict: Verdict, steps = nextSteps(verdict)): string {
   const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
-  return [`${verdict.code}: ${headlineOf(verdict)}`, ...rows, ...nextSteps(verdict).map(stepLine)].join('\n');
+  return [`${verdict.code}: ${headlineOf(verdict)}`, ...rows, ...steps.map(stepLine)].join('\n');
 }
 
 /** The API server drops a warning that has a line break, so each line is a warning of its own. */
