@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import { DEFAULT_PROGRAM, EtcdCluster, MASTER, startLab, until, type Guard, type Lab } from '../../lab/index.js';
-import { atTerminal, expectExit, hostWith, jsonOf, listedIds, printedCommand, startCli, TIMING } from './operator.js';
+import { atTerminal, expectExit, hostWith, jsonOf, printedCommand, startCli, TIMING } from './operator.js';
 
 // Incident A's cluster. The tests share it, and run in order.
 const machine = (number: number) => ({
@@ -62,7 +62,7 @@ describe('with nothing installed', () => {
     const status = expectExit(await lab.cli(['status'], { etcd: true }), 0);
     const { stdout } = expectExit(await atTerminal(lab, printedCommand(status, id)), 0);
     expect(stdout).toContain('nothing is reserved');
-    expect(await listedIds(lab)).not.toContain(id);
+    expect(await lab.etcd.ids()).not.toContain(id);
   });
 });
 
@@ -77,6 +77,14 @@ describe('from a laptop, through the guard', () => {
     await guard.untilFinding('StaleMember');
   });
 
+  test('an etcd with another cluster ID than the guard reports is refused', async () => {
+    const other = await EtcdCluster.start({ members: ['other1', 'other2'], tls: false }, lab.site);
+    const removal = await lab.cli(['remove-member', 'other2', '--healthy', '--yes', ...other.clientFlags()]);
+    expect(expectExit(removal, 1).stderr).toMatch(/^ClusterMismatch: .*its guard reports etcd cluster/);
+    expect(await other.names()).toHaveLength(2);
+    await other.stop();
+  });
+
   test('a change needs a yes: a dry run, no terminal and a no all keep the member', async () => {
     const [dryRun, unattended, declined] = await Promise.all([
       lab.cli(['remove-member', `00${stale.toUpperCase()}`, '--dry-run']),
@@ -87,7 +95,7 @@ describe('from a laptop, through the guard', () => {
     expect(expectExit(unattended, 2).stderr).toContain('--yes');
     expect(expectExit(declined, 1).stdout).toContain('Declined');
     expect(await guard.removals()).toEqual([]);
-    expect(await listedIds(lab)).toContain(stale);
+    expect(await lab.etcd.ids()).toContain(stale);
   });
 
   test('incident A: status shows the stale member, and the command that it prints removes it', async () => {
@@ -111,7 +119,7 @@ describe('from a laptop, through the guard', () => {
     expect(voters).toBe(2);
     expect(findings[0]).toMatchObject({ code: 'StuckLearner', subject: id });
     expectExit(await atTerminal(lab, findings[0].fix[0].command), 0);
-    expect(await listedIds(lab)).not.toContain(id);
+    expect(await lab.etcd.ids()).not.toContain(id);
   });
 
   test('case 14: of two live members with one name, only an ID selects one, and only with --healthy', async () => {
@@ -125,7 +133,7 @@ describe('from a laptop, through the guard', () => {
     expect(printedCommand(byId, twin.id)).toBe(printedCommand(byName, twin.id));
 
     expectExit(await atTerminal(lab, printedCommand(byName, twin.id)), 0);
-    expect((await listedIds(lab)).sort()).toEqual([lab.member(ONE).id, lab.member(TWO).id].sort());
+    expect(await lab.etcd.ids()).toEqual([lab.member(ONE).id, lab.member(TWO).id].sort());
   });
 
   test('explain leads from a refusal to the fix, and a mistyped name to the nearest', async () => {
@@ -196,7 +204,7 @@ describe('from a laptop, through the guard', () => {
     const { id } = lab.member(TWO);
     const { stdout } = expectExit(await lab.cli(['retire', TWO, '--yes'], { etcd: true }), 0);
     expect(stdout).toContain('reserves and removes the member itself');
-    expect(await listedIds(lab)).not.toContain(id);
+    expect(await lab.etcd.ids()).not.toContain(id);
     expect(await lab.nodes.find(TWO)).toBeUndefined();
     expect((await guard.removals()).find(({ spec }) => spec.memberId === id).status.phase).toBe('Succeeded');
     expect((await guard.quorum()).status.reservations).toEqual([]);

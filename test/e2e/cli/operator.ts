@@ -70,10 +70,6 @@ export function startCli(lab: Lab, args: string[], options: CliOptions = {}): Ru
   };
 }
 
-export async function listedIds(lab: Lab): Promise<string[]> {
-  return (await lab.etcd.list()).map(({ id }) => id);
-}
-
 /** A folder that stands for a control-plane host's `/`, with the lab's credentials at these paths. */
 export function hostWith(lab: Lab, paths: { cacert: string; cert: string; key: string; kubeconfig: string }): string {
   const sources = { ...lab.etcd.files!, kubeconfig: lab.kubeconfig };

@@ -1,7 +1,7 @@
 // Every kind of etcd-guard command that a refusal or a finding prints, typed at a terminal on a cluster that needs it.
 import { CONTROL_PLANE, nodePath, startLab, until, type Guard, type Lab } from '../../lab/index.js';
 import { Bitnami } from '../../lab/stand-ins/index.js';
-import { atTerminal, expectExit, listedIds, TIMING } from './operator.js';
+import { atTerminal, expectExit, TIMING } from './operator.js';
 import { PRINTED } from './printed-commands.js';
 
 let lab: Lab;
@@ -27,7 +27,7 @@ async function typed(kind: string, exitCode: number, id = ''): Promise<string> {
 async function expectToRemoveCp3(kind: string): Promise<void> {
   const { id } = lab.member('cp3');
   await typed(kind, 0, id);
-  expect(await listedIds(lab)).not.toContain(id);
+  expect(await lab.etcd.ids()).not.toContain(id);
   await lab.replace('cp3');
 }
 

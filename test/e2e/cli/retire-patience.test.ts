@@ -1,5 +1,5 @@
 import { startLab, until, type Lab } from '../../lab/index.js';
-import { expectExit, listedIds, startCli, TIMING } from './operator.js';
+import { expectExit, startCli, TIMING } from './operator.js';
 
 const PODS = '/api/v1/namespaces/apps/pods';
 const MOST_TRIES = 4;
@@ -25,7 +25,7 @@ async function retireJustAfterARestart(etcd: boolean): Promise<string> {
   await lab.member('cp2').restart();
   await lab.api.delete(`${PODS}/web`, { gracePeriodSeconds: 0 });
   const { stdout } = expectExit(await run.result, 0);
-  expect(await listedIds(lab)).not.toContain(id);
+  expect(await lab.etcd.ids()).not.toContain(id);
   await lab.replace('cp3');
   return stdout;
 }

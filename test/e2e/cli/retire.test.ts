@@ -1,5 +1,5 @@
 import { nodePath, startLab, until, type Guard, type Lab } from '../../lab/index.js';
-import { atTerminal, expectExit, listedIds, printedCommand, startCli, TIMING } from './operator.js';
+import { atTerminal, expectExit, printedCommand, startCli, TIMING } from './operator.js';
 
 // Each machine has an API server on its own member, as with kubeadm. The tests go from three voters to one, in order.
 const POD = '/api/v1/namespaces/apps/pods/web';
@@ -108,7 +108,7 @@ describe('while its request cannot be taken up', () => {
     await lab.api.patch(`${WEBHOOKS}/hold`, { webhooks: [] });
     const { stdout } = expectExit(await second.result, 0);
     expect(stdout).toMatch(/MemberRemoved.*Node cp3 is deleted/s);
-    expect(await listedIds(lab)).not.toContain(id);
+    expect(await lab.etcd.ids()).not.toContain(id);
     expect(await lab.nodes.find('cp3')).toBeUndefined();
     expect(await guard.removals()).toMatchObject([{ spec: { memberId: id }, status: { phase: 'Succeeded' } }]);
     await doomed.kill();

@@ -10,7 +10,7 @@ import {
   tokenForAwkwardIds,
   type Distribution,
 } from '../../lab/stand-ins/index.js';
-import { atTerminal, expectExit, hostWith, jsonOf, listedIds, printedCommand, TIMING } from './operator.js';
+import { atTerminal, expectExit, hostWith, jsonOf, printedCommand, TIMING } from './operator.js';
 
 // Each group shares one cluster, and runs in order.
 let lab: Lab;
@@ -39,7 +39,7 @@ describe('k3s', () => {
     await guard.untilFinding('StaleMember');
     expect(printedCommand(expectExit(await lab.cli(['explain', 'cp3']), 1), 'remove-member')).toContain(id);
     expectExit(await lab.cli(['remove-member', id.toUpperCase().padStart(16, '0'), '--yes']), 0);
-    expect(await listedIds(lab)).not.toContain(id);
+    expect(await lab.etcd.ids()).not.toContain(id);
     await k3s.join('cp4');
     await guard.untilHealthy();
   });
@@ -56,7 +56,7 @@ describe('k3s', () => {
     const refused = expectExit(await lab.cli(['remove-member', 'etcd-2', '--quorum', bitnami.quorum, '--yes']), 1);
     expectExit(await atTerminal(lab, printedCommand(refused, '--quorum shop.etcd --healthy')), 0);
     expect(await bitnami.etcd.names()).toEqual(['etcd-0', 'etcd-1']);
-    expect(await listedIds(lab)).toHaveLength(3);
+    expect(await lab.etcd.ids()).toHaveLength(3);
     await bitnami.stop();
   });
 
@@ -70,7 +70,7 @@ describe('k3s', () => {
     const { id } = lab.member('cp2');
     expect(BigInt(`0x${id}`)).toBeGreaterThan(2n ** 63n);
     expectExit(await lab.cli(['retire', 'cp2', '--yes']), 0);
-    expect(await listedIds(lab)).not.toContain(id);
+    expect(await lab.etcd.ids()).not.toContain(id);
     expect(await lab.nodes.find('cp2')).toBeUndefined();
   });
 
@@ -119,6 +119,7 @@ describe('Harvester', () => {
       lab.cli(['unstick', 'n3', '--yes']),
     ]);
     expect(expectExit(ready, 1).stderr).toMatch(/^NodeIsReady/);
+    expectExit(await atTerminal(lab, printedCommand(ready, 'kubectl get node')), 0);
     expect(expectExit(answering, 1).stderr).toMatch(/^MemberIsLive/);
     for (const name of ['n2', 'n3']) expect((await lab.nodes.find(name)).spec.taints).toBeUndefined();
     await lab.nodes.setReady('n3', true);

@@ -4,7 +4,6 @@ import {
   auditOf,
   deleteNode,
   FINALIZER,
-  memberIds,
   OVERRIDE,
   patchNode,
   QUICK,
@@ -20,7 +19,7 @@ let founders: string[];
 beforeAll(async () => {
   lab = await startLab({ workers: ['w1'] });
   await lab.etcd.moveLeader('cp1');
-  founders = await memberIds(lab);
+  founders = await lab.etcd.ids();
   guard = await lab.installGuard({ settings: { timing: QUICK } });
 });
 afterAll(() => lab?.stop());
@@ -31,7 +30,7 @@ beforeEach(async () => {
   for (const name of ALL) await lab.nodes.uncordon(name);
   await untilGuarded(guard, ALL);
 });
-afterEach(async () => expect(await memberIds(lab)).toEqual(founders));
+afterEach(async () => expect(await lab.etcd.ids()).toEqual(founders));
 
 describe('a Node delete', () => {
   test('is refused until the Node is drained, with the members, the commands and an audit trail', async () => {

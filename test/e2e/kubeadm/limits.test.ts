@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import https from 'node:https';
 import tls from 'node:tls';
 import { type Guard, type Lab, nodeReview, startLab, until } from '../../lab/index.js';
-import { deleteNode, memberIds, QUICK, untilGuarded } from './steps.js';
+import { deleteNode, QUICK, untilGuarded } from './steps.js';
 
 const MIB = 1024 * 1024;
 let lab: Lab;
@@ -98,6 +98,6 @@ test('a flood of worker requests does not starve a control-plane delete', async 
     await Promise.all(flood);
     agent.destroy();
   }
-  expect(await memberIds(lab)).not.toContain(lab.member('cp3').id);
+  expect(await lab.etcd.ids()).not.toContain(lab.member('cp3').id);
   expect(new Set(reasons)).toEqual(new Set(['NotAMember']));
 });

@@ -1,14 +1,5 @@
 import { CONTROL_PLANE, type Guard, type Lab, NODES, startLab, until } from '../../lab/index.js';
-import {
-  afterTwoPasses,
-  deleteNode,
-  findingsOf,
-  memberIds,
-  OVERRIDE,
-  QUICK,
-  untilFinding,
-  untilGuarded,
-} from './steps.js';
+import { afterTwoPasses, deleteNode, findingsOf, OVERRIDE, QUICK, untilGuarded } from './steps.js';
 
 let lab: Lab;
 let guard: Guard;
@@ -35,12 +26,12 @@ beforeAll(async () => {
 afterAll(() => lab?.stop());
 
 test('Right member: when no member matches any Node, nothing is removed, and a finding says how to map them', async () => {
-  const before = await memberIds(lab);
-  await untilFinding(guard, 'MemberWithoutNode');
+  const before = await lab.etcd.ids();
+  await guard.untilFinding('MemberWithoutNode');
   await lab.nodes.cordon('cp3');
   expect((await deleteNode(lab, 'cp3')).message).toMatch(/MemberAmbiguous[^]*etcdguard\.dev\/member-id=/);
   await afterTwoPasses(guard);
-  expect([await memberIds(lab), await guard.removals()]).toEqual([before, []]);
+  expect([await lab.etcd.ids(), await guard.removals()]).toEqual([before, []]);
 
   const findings = await findingsOf(guard, 'MemberWithoutNode');
   expect(findings.map(({ subject }) => subject).sort()).toEqual(before);
@@ -59,9 +50,9 @@ test('a nameless learner is not counted, is left alone while young, and is repor
     return status.members.length === 4 && status;
   }, 'the learner to be seen');
   expect(young).toMatchObject({ voters: 3, healthyVoters: 3, failuresToSpare: 1, findings: [] });
-  const { subject, fix } = await untilFinding(guard, 'StuckLearner');
+  const { subject, fix } = await guard.untilFinding('StuckLearner');
   expect([subject, fix[0].command]).toEqual([learner.id, `etcd-guard remove-member ${learner.id}`]);
-  expect(await memberIds(lab)).toContain(learner.id);
+  expect(await lab.etcd.ids()).toContain(learner.id);
   await lab.etcd.remove(learner);
 });
 
@@ -78,7 +69,7 @@ test('an IPv6 peer URL matches the address spelt in full, after an IPv4 one', as
   const { message } = await deleteNode(lab, 'six');
   await runPrinted(/kubectl drain .*/.exec(message)![0]);
   expect((await lab.kubectl(['delete', 'node', 'six'])).exitCode).toBe(0);
-  expect(await memberIds(lab)).not.toContain(member.id);
+  expect(await lab.etcd.ids()).not.toContain(member.id);
 });
 
 test('two live members of one name are ambiguous, and a pin selects just one of them', async () => {
@@ -87,7 +78,7 @@ test('two live members of one name are ambiguous, and a pin selects just one of 
   const second = await lab.etcd.add('other');
   second.spec.flags = ['--name=twin'];
   await second.restart();
-  await untilFinding(guard, 'MemberAmbiguous');
+  await guard.untilFinding('MemberAmbiguous');
   const { message } = await deleteNode(lab, 'twin');
   expect(message).toContain('MemberAmbiguous');
   await runPrinted(new RegExp(`kubectl annotate .*=${second.id}`).exec(message)![0]);
@@ -101,7 +92,7 @@ test('a member left behind is reported as stale, is never removed unasked, and a
   await lab.powerOff('cp3');
   await lab.nodes.annotate('cp3', { [OVERRIDE]: 'test' });
   await lab.kubectl(['delete', 'node', 'cp3']);
-  expect(await untilFinding(guard, 'StaleMember')).toMatchObject({
+  expect(await guard.untilFinding('StaleMember')).toMatchObject({
     subject: id,
     fix: [{ command: `etcd-guard remove-member ${id}` }],
   });
@@ -112,5 +103,5 @@ test('a member left behind is reported as stale, is never removed unasked, and a
     expect.stringContaining(`StaleMember: silent etcd member ${id}`),
   ]);
   await afterTwoPasses(guard);
-  expect(await memberIds(lab)).toContain(id);
+  expect(await lab.etcd.ids()).toContain(id);
 });

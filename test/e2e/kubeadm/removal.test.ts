@@ -2,12 +2,10 @@ import { type Guard, type Lab, MASTER, nodeReview, startLab, until } from '../..
 import {
   deleteNode,
   FINALIZER,
-  memberIds,
   OVERRIDE,
   patchNode,
   QUICK,
   reservationsOf,
-  untilFinding,
   untilGuarded,
   untilRemoval,
 } from './steps.js';
@@ -31,7 +29,7 @@ afterAll(() => lab?.stop());
 beforeEach(async () => {
   await lab.etcd.heal();
   for (const name of NODES) {
-    const whole = (await memberIds(lab)).includes(lab.member(name).id) && (await lab.nodes.find(name));
+    const whole = (await lab.etcd.ids()).includes(lab.member(name).id) && (await lab.nodes.find(name));
     await (whole ? lab.nodes.uncordon(name) : lab.replace(machine(name)));
   }
   await lab.etcd.moveLeader(lab.member(ONE));
@@ -103,7 +101,7 @@ test('Quorum holds: of two deletes at once, on different replicas, exactly one i
   const replies = await Promise.all([TWO, THREE].map((name) => deleteNode(lab, name)));
   expect(replies.map(({ status }) => status)).toEqual(answers.map(({ allowed }) => (allowed ? 200 : 403)));
   await lab.nodes.untilGone(answers[0].allowed ? TWO : THREE);
-  expect(await memberIds(lab)).toHaveLength(2);
+  expect(await lab.etcd.ids()).toHaveLength(2);
 });
 
 test('a member dies after a delete was admitted: the removal waits, survives stripped finalizers, and the dead Node can go', async () => {
@@ -112,7 +110,7 @@ test('a member dies after a delete was admitted: the removal waits, survives str
   await lab.powerOff(THREE);
   await guard.start();
   expect((await untilRemoval(guard, two, 'Blocked')).status.code).toBe('QuorumAtRisk');
-  expect((await untilFinding(guard, 'RemovalBlocked')).subject).toBe(two);
+  expect((await guard.untilFinding('RemovalBlocked')).subject).toBe(two);
   expect((await lab.nodes.find(TWO)).metadata).toMatchObject({
     finalizers: [FINALIZER],
     annotations: { 'etcdguard.dev/state': expect.stringContaining('Blocked: QuorumAtRisk') },
@@ -123,7 +121,7 @@ test('a member dies after a delete was admitted: the removal waits, survives str
     200,
     expect.stringMatching(/MemberRemains.*the removal goes on/),
   ]);
-  expect(await memberIds(lab)).toContain(two);
+  expect(await lab.etcd.ids()).toContain(two);
 
   expect((await lab.kubectl(['delete', 'node', THREE])).exitCode).toBe(0);
   for (const id of [three, two]) await untilRemoval(guard, id, 'Succeeded');
@@ -137,7 +135,7 @@ test('an override on the terminating Node cancels the removal, and keeps the mem
   await guard.start();
   expect((await untilRemoval(guard, id, 'Cancelled')).status.code).toBe('Overridden');
   await lab.nodes.untilGone(TWO);
-  expect([await memberIds(lab), await reservationsOf(guard)]).toEqual([expect.arrayContaining([id]), []]);
+  expect([await lab.etcd.ids(), await reservationsOf(guard)]).toEqual([expect.arrayContaining([id]), []]);
   await lab.register(machine(TWO));
 });
 
@@ -151,7 +149,7 @@ test('a Node that registers again with its member healthy cancels the removal', 
     async () => (await guard.removals()).some(({ status }) => status?.code === 'NodeReturned'),
     'the cancellation',
   );
-  expect(await memberIds(lab)).toContain(id);
+  expect(await lab.etcd.ids()).toContain(id);
 });
 
 test('Removal finishes: reconcile --once completes a delete that a stopped guard admitted', async () => {
@@ -159,7 +157,7 @@ test('Removal finishes: reconcile --once completes a delete that a stopped guard
   await deleteWhileNobodyRemoves(THREE);
   const { exitCode } = await lab.cli(['reconcile', '--once'], { etcd: true, kubeconfig: guard.kubeconfigs[0] });
   expect(exitCode).toBe(0);
-  expect(await memberIds(lab)).not.toContain(id);
+  expect(await lab.etcd.ids()).not.toContain(id);
   expect([await lab.nodes.find(THREE), await reservationsOf(guard)]).toEqual([undefined, []]);
 });
 

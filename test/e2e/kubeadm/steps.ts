@@ -30,10 +30,6 @@ export async function findingsOf(guard: Guard, code: string): Promise<any[]> {
   return ((await guard.quorum())?.status?.findings ?? []).filter((finding) => finding.code === code);
 }
 
-export function untilFinding(guard: Guard, code: string): Promise<any> {
-  return until(async () => (await findingsOf(guard, code))[0], `the finding ${code}`);
-}
-
 export function untilRemoval(guard: Guard, memberId: string, phase: string): Promise<any> {
   return until(
     async () =>
@@ -60,10 +56,6 @@ export function deleteNode(lab: Lab, name: string, query = '') {
 
 export function patchNode(lab: Lab, name: string, patch: object, subresource = '') {
   return lab.api.request('PATCH', nodePath(name) + subresource, patch);
-}
-
-export async function memberIds(lab: Lab): Promise<string[]> {
-  return (await lab.etcd.list()).map(({ id }) => id).sort();
 }
 
 /** Resolves once the guard has looked at the cluster at least twice more, so it has had its chance to act. */

@@ -1,6 +1,6 @@
 import { CONTROL_PLANE, MASTER, until, type Guard, type Lab } from '../../lab/index.js';
 import { KCP_HOOK, startClusterApiLab, type ClusterApi } from '../../lab/stand-ins/index.js';
-import { BRISK, expectDone, expectRefused, idsOf, memberIds } from './expectations.js';
+import { BRISK, expectDone, expectRefused, idsOf } from './expectations.js';
 
 // The tests share one cluster, and run in order.
 let lab: Lab;
@@ -85,7 +85,7 @@ describe('with the guard', () => {
     }
     expect(clusterApi).toMatchObject({ refusals: [], stranded: [] });
     expect(await lab.nodes.names()).toEqual(['cp6', 'cp7', 'cp8']);
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'cp6', 'cp7', 'cp8'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'cp6', 'cp7', 'cp8'));
     await guard.untilHealthy();
     expect(await guard.removals()).toEqual([]);
   });

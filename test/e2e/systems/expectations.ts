@@ -14,10 +14,6 @@ export function expectDone(result: CommandResult): string {
   return result.stderr;
 }
 
-export async function memberIds(lab: Lab): Promise<string[]> {
-  return (await lab.etcd.list()).map(({ id }) => id).sort();
-}
-
 export const idsOf = (lab: Lab, ...machines: string[]): string[] => machines.map((name) => lab.member(name).id).sort();
 
 /** Waits until the member's EtcdMemberRemoval has this code, and gives its phase. */

@@ -7,7 +7,7 @@ import {
   tokenForAwkwardIds,
   type Distribution,
 } from '../../lab/stand-ins/index.js';
-import { BRISK, expectDone, expectRefused, idsOf, memberIds, untilRemoval } from './expectations.js';
+import { BRISK, expectDone, expectRefused, idsOf, untilRemoval } from './expectations.js';
 
 // The tests share one cluster, and run in order.
 let lab: Lab;
@@ -28,7 +28,7 @@ test('without the guard, a member that k3s failed to remove blocks the next join
   k3s.skipsRemoval = true;
   await drainAndDelete('cp3');
   await lab.member('cp3').kill();
-  expect(await memberIds(lab)).toContain(lab.member('cp3').id);
+  expect(await lab.etcd.ids()).toContain(lab.member('cp3').id);
   const join = ['member', 'add', 'cp4', '--learner', `--peer-urls=https://${lab.site.nextAddress()}:2380`];
   expect(await lab.etcd.etcdctl(join)).toMatchObject({
     exitCode: 1,
@@ -91,7 +91,7 @@ describe('with the guard', () => {
     for (const name of ['cp1', 'cp2', 'cp3']) await setLabels(name, CONTROL_PLANE_ONLY);
     expectDone(await lab.kubectl(['delete', 'node', 'api1']));
     await lab.nodes.uncordon('cp3');
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'cp1', 'cp2', 'cp3'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'cp1', 'cp2', 'cp3'));
   });
 
   test('when k3s removes the member itself, the guard only verifies it', async () => {
@@ -110,11 +110,11 @@ describe('with the guard', () => {
     await lab.etcd.moveLeader(leaving);
     await drainAndDelete('cp3');
     expect(await untilRemoval(guard, leaving.id, 'AwaitingDistribution')).toBe('Pending');
-    expect(await memberIds(lab)).toContain(leaving.id);
+    expect(await lab.etcd.ids()).toContain(leaving.id);
 
     await guard.reconfigure({ settings: { timing: { ...BRISK, distributionGrace: '1s' } } });
     expect(await untilRemoval(guard, leaving.id, 'MemberRemoved')).toBe('Succeeded');
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'cp2', 'cp4'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'cp2', 'cp4'));
     expect(leaving.daemon?.output()).toContain('leadership transfer finished');
 
     await k3s.join('cp5');
@@ -132,7 +132,7 @@ describe('with the guard', () => {
     const { status } = await guard.quorum();
     expect(status.members).toContainEqual(expect.objectContaining({ id: rebuilt.id, host: 'cp5', health: 'healthy' }));
     expect(JSON.stringify(status.findings)).not.toContain(rebuilt.id);
-    expect(await memberIds(lab)).toEqual(expect.arrayContaining([old.id, rebuilt.id]));
+    expect(await lab.etcd.ids()).toEqual(expect.arrayContaining([old.id, rebuilt.id]));
 
     await lab.etcd.remove(old);
     await guard.untilHealthy();
@@ -144,7 +144,7 @@ describe('with the guard', () => {
     expectRefused(await lab.kubectl(['annotate', 'node', 'cp4', `${k3s.annotations.remove}=TRUE`]), 'QuorumAtRisk');
     expectDone(await lab.kubectl(['delete', 'node', 'cp2']));
     expect(await untilRemoval(guard, lab.member('cp2').id, 'MemberRemoved')).toBe('Succeeded');
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'cp4', 'cp5'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'cp4', 'cp5'));
   });
 
   test("of two voters the leader may leave by k3s's annotation, with a warning, and the last may not", async () => {
@@ -158,7 +158,7 @@ describe('with the guard', () => {
       /Warning: .*1 voter will remain/,
     );
     await until(async () => (await lab.nodes.find('cp4')).metadata.annotations[k3s.annotations.receipt], 'the receipt');
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'cp5'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'cp5'));
     expectDone(await lab.kubectl(['delete', 'node', 'cp4']));
     expectRefused(await lab.kubectl(['annotate', 'node', 'cp5', remove]), 'LastMember');
   });

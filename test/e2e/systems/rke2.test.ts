@@ -10,7 +10,7 @@ import {
   type Distribution,
   type Harvester,
 } from '../../lab/stand-ins/index.js';
-import { BRISK, expectDone, expectRefused, idsOf, memberIds } from './expectations.js';
+import { BRISK, expectDone, expectRefused, idsOf } from './expectations.js';
 
 // The tests share one cluster, and run in order.
 let lab: Lab;
@@ -45,7 +45,7 @@ test('without the guard, a Node that lost its disk hangs in deletion, and nothin
   expect((await lab.kubectl(['get', 'pods', '--namespace=vms'])).stdout).toContain('Terminating');
   expect((await lab.api.list(MACHINES)).filter(({ status }) => status.phase === 'Deleting')).toHaveLength(1);
   expect(await isPromoted('n4')).toBe(false);
-  expect(await memberIds(lab)).toEqual(idsOf(lab, 'n2', 'n3'));
+  expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'n2', 'n3'));
   expect(await lab.api.list('/api/v1/events?fieldSelector=involvedObject.name=n1')).toEqual([]);
 
   await freePodAndAwaitPromotion('n1', 'n4');
@@ -101,7 +101,7 @@ describe('with the guard', () => {
     await guard.untilFinding('NoFaultTolerance', { message: /2 of 2/ });
     await freePodAndAwaitPromotion('n2', 'n5');
     await guard.untilHealthy();
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'n3', 'n4', 'n5'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'n3', 'n4', 'n5'));
   });
 
   test('Rancher replaces all three servers, and is never refused', async () => {
@@ -109,7 +109,7 @@ describe('with the guard', () => {
     const replacements = { n3: 'n6', n4: 'n7', n5: 'n8' };
     for (const [old, fresh] of Object.entries(replacements)) await rancher.replace(old, fresh);
     expect(rancher.refusals).toEqual([]);
-    expect(await memberIds(lab)).toEqual(idsOf(lab, 'n6', 'n7', 'n8'));
+    expect(await lab.etcd.ids()).toEqual(idsOf(lab, 'n6', 'n7', 'n8'));
     expect(await lab.nodes.names()).toEqual(['n6', 'n7', 'n8']);
     const judged = guard.logs().filter(({ code }) => code === 'MemberWillBeRemoved');
     expect(judged.map(({ name }) => name)).toEqual(expect.arrayContaining(Object.keys(replacements)));

@@ -130,6 +130,11 @@ export class EtcdCluster {
     return members.map(toListedMember);
   }
 
+  /** The IDs in the list, sorted. */
+  async ids(): Promise<string[]> {
+    return (await this.list()).map(({ id }) => id).sort();
+  }
+
   /** The names in the list, sorted. */
   async names(): Promise<string[]> {
     return (await this.list()).map(({ name }) => name).sort();
