@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what `npm run test:deploy` and `npm run test:toolbox` need on Debian. Run it as root, after `npm ci`. It does nothing twice.
+# Installs what `npm run test:deploy` and `npm run test:tools` need on Debian. Run it as root, after `npm ci`. It does nothing twice.
 set -eu
 cd "$(dirname "$0")/../.."
 

@@ -14,7 +14,7 @@ import {
   type Lab,
   restoreGuarded,
 } from '../../lab/index.js';
-import { expectExit, jsonOf, TIMING } from './operator.js';
+import { expectExit, jsonOf, TIMING } from '../support/operator.js';
 
 const LAYOUT = { machines: ['cp1'] };
 const ROLE = '/apis/rbac.authorization.k8s.io/v1/clusterroles/etcd-guard';

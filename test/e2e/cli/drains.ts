@@ -1,6 +1,6 @@
 import { dirname } from 'node:path/posix';
 import { until, type Lab } from '../../lab/index.js';
-import { expectExit, startCli, type Running } from './operator.js';
+import { expectExit, startCli, type Running } from '../support/operator.js';
 
 const PODS = '/api/v1/namespaces/apps/pods';
 const HOLD = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/hold';

@@ -8,9 +8,9 @@ import {
   type Guard,
   type Lab,
 } from '../../lab/index.js';
-import { untilGuarded } from '../kubeadm/steps.js';
+import { untilGuarded } from '../support/steps.js';
 import { NODES, OLD_KUBEADM } from './old-kubeadm.js';
-import { atTerminal, expectExit, jsonOf, printedCommand, startCli, TIMING } from './operator.js';
+import { atTerminal, expectExit, jsonOf, printedCommand, startCli, TIMING } from '../support/operator.js';
 
 const [ONE, TWO, THREE] = NODES;
 const OPTIONS = { settings: { timing: { ...TIMING, stuckLearnerAfter: '1s' } } };

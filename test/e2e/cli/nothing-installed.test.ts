@@ -1,7 +1,7 @@
 import { DEFAULT_PROGRAM, EtcdCluster, restoreMachines, startLab, type Lab } from '../../lab/index.js';
 import { endPod, retireJustAfterARestart, retireUntilDraining, runPod } from './drains.js';
 import { NODES, OLD_KUBEADM } from './old-kubeadm.js';
-import { atTerminal, expectExit, hostWith, printedCommand } from './operator.js';
+import { atTerminal, expectExit, hostWith, printedCommand } from '../support/operator.js';
 
 const [, TWO, THREE] = NODES;
 

@@ -11,7 +11,7 @@ import {
   type GuardOptions,
 } from '../../lab/index.js';
 import { Bitnami } from '../../lab/stand-ins/index.js';
-import { atTerminal, expectExit, TIMING } from './operator.js';
+import { atTerminal, expectExit, TIMING } from '../support/operator.js';
 import { PRINTED } from './printed-commands.js';
 
 let lab: Lab;
@@ -45,7 +45,7 @@ async function expectToRemoveCp3(kind: string): Promise<void> {
   expect(await lab.etcd.ids()).not.toContain(id);
 }
 
-/** At the lab's own endpoints. test/recovery/recover.test.ts has the clusters that need it. */
+/** At the lab's own endpoints. test/e2e/snapshots/recover.test.ts has the clusters that need it. */
 async function expectNothingToRecover(kind: string): Promise<void> {
   const line = [kind.replace(/ --endpoints .*/, ''), ...lab.etcd.clientFlags()].join(' ');
   expect(await typed(line, 1)).toContain('QuorumWorks');

@@ -2,7 +2,7 @@
 import { REMOVALS, startLab, until, type Lab, QUORUMS } from '../../lab/index.js';
 import { claimManifest, podManifest, statefulSetManifest } from '../../lab/stand-ins/bitnami-manifests.js';
 import { MACHINE_CRD } from '../../lab/stand-ins/harvester.js';
-import { expectExit } from './operator.js';
+import { expectExit } from '../support/operator.js';
 import { PRINTED } from './printed-commands.js';
 
 const MACHINES = '/apis/cluster.x-k8s.io/v1beta1/namespaces/default/machines';
@@ -51,7 +51,7 @@ async function provide(command: string): Promise<void> {
   }));
 }
 
-// Those of etcdctl are run in test/recovery/vitals.test.ts.
+// Those of etcdctl are run in test/e2e/monitoring/vitals.test.ts.
 test('the scenarios print commands of three programs, and of no other', () => {
   expect(new Set(PRINTED.map((command) => command.split(' ')[0]))).toEqual(
     new Set(['kubectl', 'etcd-guard', 'etcdctl']),

@@ -1,7 +1,7 @@
 // Each machine has an API server on its own member, as with kubeadm.
 import { nodePath, startLab, until, type Guard, type Lab } from '../../lab/index.js';
 import { holdRemovals, releaseRemovals } from './drains.js';
-import { atTerminal, expectExit, printedCommand, startCli, TIMING } from './operator.js';
+import { atTerminal, expectExit, printedCommand, startCli, TIMING } from '../support/operator.js';
 
 let lab: Lab;
 let guard: Guard;

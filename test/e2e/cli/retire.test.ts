@@ -7,7 +7,7 @@ import {
   retireUntilDraining,
   runPod,
 } from './drains.js';
-import { atTerminal, expectExit, printedCommand, startCli, TIMING } from './operator.js';
+import { atTerminal, expectExit, printedCommand, startCli, TIMING } from '../support/operator.js';
 
 const OPTIONS = { settings: { timing: TIMING, policy: { refuseUnsafeCordon: true } } };
 

@@ -21,7 +21,7 @@ import {
   tokenForAwkwardIds,
   type Distribution,
 } from '../../lab/stand-ins/index.js';
-import { atTerminal, expectExit, hostWith, jsonOf, printedCommand, TIMING } from './operator.js';
+import { atTerminal, expectExit, hostWith, jsonOf, printedCommand, TIMING } from '../support/operator.js';
 
 let lab: Lab;
 let guard: Guard;

@@ -9,7 +9,7 @@ import {
   withoutGuard,
 } from '../../lab/index.js';
 import { ClusterApi, KCP_HOOK, startClusterApiLab } from '../../lab/stand-ins/index.js';
-import { BRISK, commandsOf, expectDone, expectRefused, idsOf } from './expectations.js';
+import { BRISK, commandsOf, expectDone, expectRefused, idsOf } from '../support/expectations.js';
 
 // A member that has just joined gets `stuckLearnerAfter` before its missing role is reported.
 const OPTIONS = { settings: { timing: { ...BRISK, stuckLearnerAfter: '2s' } } };

@@ -18,7 +18,7 @@ import {
   tokenForAwkwardIds,
   type Distribution,
 } from '../../lab/stand-ins/index.js';
-import { BRISK, commandsOf, expectDone, expectRefused, idsOf, untilRemoval } from './expectations.js';
+import { BRISK, commandsOf, expectDone, expectRefused, idsOf, untilRemoval } from '../support/expectations.js';
 
 const withGrace = (distributionGrace: string) => ({ settings: { timing: { ...BRISK, distributionGrace } } });
 const OPTIONS = withGrace('1h');

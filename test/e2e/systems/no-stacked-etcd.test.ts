@@ -1,6 +1,6 @@
 import { CONTROL_PLANE, startLab, until, type Guard, type Lab } from '../../lab/index.js';
 import { CONTROL_PLANE_ONLY, memberlessNode } from '../../lab/stand-ins/index.js';
-import { BRISK } from './expectations.js';
+import { BRISK } from '../support/expectations.js';
 
 const CONFIG_MAPS = '/api/v1/namespaces/kube-system/configmaps';
 

@@ -18,7 +18,7 @@ import {
   type Distribution,
   type Harvester,
 } from '../../lab/stand-ins/index.js';
-import { BRISK, expectDone, expectRefused, idsOf } from './expectations.js';
+import { BRISK, expectDone, expectRefused, idsOf } from '../support/expectations.js';
 
 const OPTIONS = { settings: { timing: { ...BRISK, stuckDeletionAfter: '1s' } } };
 
