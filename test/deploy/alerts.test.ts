@@ -23,24 +23,54 @@ interface Story {
 }
 
 const finding = (code: string): string => `findings{${Q},code="${code}"}`;
-const ONE_DOWN = { [`healthy_voters{${Q}}`]: 2, [`failures_to_spare{${Q}}`]: 0, [finding('MemberUnhealthy')]: 1, [finding('NoFaultTolerance')]: 1 };
-const BLIND = { [`etcd_reachable{${Q}}`]: 0, [`healthy_voters{${Q}}`]: 0, [`voters{${Q}}`]: 0, [finding('EtcdUnreachable')]: 1 };
-const hostDown: Story['trouble'] = (healthy, replica) => (replica === 0 ? undefined : { ...healthy, ...ONE_DOWN, 'leader{}': replica - 1 });
-const everywhere = (changes: Record<string, number>): Story['trouble'] => (healthy) => ({ ...healthy, ...changes });
+const ONE_DOWN = {
+  [`healthy_voters{${Q}}`]: 2,
+  [`failures_to_spare{${Q}}`]: 0,
+  [finding('MemberUnhealthy')]: 1,
+  [finding('NoFaultTolerance')]: 1,
+};
+const BLIND = {
+  [`etcd_reachable{${Q}}`]: 0,
+  [`healthy_voters{${Q}}`]: 0,
+  [`voters{${Q}}`]: 0,
+  [finding('EtcdUnreachable')]: 1,
+};
+const hostDown: Story['trouble'] = (healthy, replica) =>
+  replica === 0 ? undefined : { ...healthy, ...ONE_DOWN, 'leader{}': replica - 1 };
+const everywhere =
+  (changes: Record<string, number>): Story['trouble'] =>
+  (healthy) => ({ ...healthy, ...changes });
 
 const STORIES: Story[] = [
   { title: 'a healthy cluster', trouble: everywhere({}), fires: {} },
   { title: 'a host reboots for 12 minutes', lasts: 12, trouble: hostDown, fires: {} },
   { title: 'the only host reboots for 10 minutes', lasts: 10, trouble: () => undefined, fires: {} },
-  { title: 'a member has no Node while its host reboots', lasts: 12, trouble: everywhere({ ...ONE_DOWN, [finding('StaleMember')]: 1 }), fires: {} },
-  { title: 'one replica is cut off from etcd', trouble: (healthy, replica) => ({ ...healthy, ...(replica === 0 && BLIND) }), fires: {} },
-  { title: 'etcd is external', trouble: (_, replica) => ({ 'ready{}': 1, 'leader{}': Number(replica === 0) }), fires: {} },
+  {
+    title: 'a member has no Node while its host reboots',
+    lasts: 12,
+    trouble: everywhere({ ...ONE_DOWN, [finding('StaleMember')]: 1 }),
+    fires: {},
+  },
+  {
+    title: 'one replica is cut off from etcd',
+    trouble: (healthy, replica) => ({ ...healthy, ...(replica === 0 && BLIND) }),
+    fires: {},
+  },
+  {
+    title: 'etcd is external',
+    trouble: (_, replica) => ({ 'ready{}': 1, 'leader{}': Number(replica === 0) }),
+    fires: {},
+  },
   {
     title: 'a cluster has one voter by design',
     trouble: everywhere({ [`voters{${Q}}`]: 1, [`healthy_voters{${Q}}`]: 1, [`failures_to_spare{${Q}}`]: 0 }),
     fires: {},
   },
-  { title: 'a host stays down', trouble: hostDown, fires: { EtcdGuardNoFaultTolerance: 'warning', EtcdGuardFinding: 'warning' } },
+  {
+    title: 'a host stays down',
+    trouble: hostDown,
+    fires: { EtcdGuardNoFaultTolerance: 'warning', EtcdGuardFinding: 'warning' },
+  },
   { title: 'no replica can read etcd', trouble: everywhere(BLIND), fires: { EtcdGuardBlind: 'critical' } },
   {
     title: 'the probes have stopped',
@@ -49,13 +79,43 @@ const STORIES: Story[] = [
   },
   { title: 'every Pod is gone', trouble: () => undefined, fires: { EtcdGuardDown: 'critical' } },
   { title: 'no Pod is ready', trouble: everywhere({ 'ready{}': 0 }), fires: { EtcdGuardDown: 'critical' } },
-  { title: 'one Pod is not ready', trouble: (healthy, replica) => ({ ...healthy, 'ready{}': Number(replica > 0) }), fires: { EtcdGuardReplicaNotReady: 'warning' } },
-  { title: 'quorum is lost', lasts: 5, trouble: everywhere({ [`healthy_voters{${Q}}`]: 1 }), fires: { EtcdGuardQuorumLost: 'critical' } },
-  { title: 'etcd is full', trouble: everywhere({ [finding('EtcdAlarm')]: 1 }), fires: { EtcdGuardEtcdAlarm: 'critical' } },
-  { title: 'etcd is filling up', trouble: everywhere({ [finding('DatabaseNearQuota')]: 1 }), fires: { EtcdGuardDatabaseNearQuota: 'warning' } },
-  { title: 'a member catches up in 10 minutes', lasts: 10, trouble: everywhere({ [finding('MemberLagging')]: 1 }), fires: {} },
-  { title: 'a member keeps lagging', trouble: everywhere({ [finding('MemberLagging')]: 1 }), fires: { EtcdGuardMemberLagging: 'warning' } },
-  { title: 'a stale member stays', trouble: everywhere({ [finding('StaleMember')]: 1 }), fires: { EtcdGuardStaleMember: 'warning' } },
+  {
+    title: 'one Pod is not ready',
+    trouble: (healthy, replica) => ({ ...healthy, 'ready{}': Number(replica > 0) }),
+    fires: { EtcdGuardReplicaNotReady: 'warning' },
+  },
+  {
+    title: 'quorum is lost',
+    lasts: 5,
+    trouble: everywhere({ [`healthy_voters{${Q}}`]: 1 }),
+    fires: { EtcdGuardQuorumLost: 'critical' },
+  },
+  {
+    title: 'etcd is full',
+    trouble: everywhere({ [finding('EtcdAlarm')]: 1 }),
+    fires: { EtcdGuardEtcdAlarm: 'critical' },
+  },
+  {
+    title: 'etcd is filling up',
+    trouble: everywhere({ [finding('DatabaseNearQuota')]: 1 }),
+    fires: { EtcdGuardDatabaseNearQuota: 'warning' },
+  },
+  {
+    title: 'a member catches up in 10 minutes',
+    lasts: 10,
+    trouble: everywhere({ [finding('MemberLagging')]: 1 }),
+    fires: {},
+  },
+  {
+    title: 'a member keeps lagging',
+    trouble: everywhere({ [finding('MemberLagging')]: 1 }),
+    fires: { EtcdGuardMemberLagging: 'warning' },
+  },
+  {
+    title: 'a stale member stays',
+    trouble: everywhere({ [finding('StaleMember')]: 1 }),
+    fires: { EtcdGuardStaleMember: 'warning' },
+  },
   { title: 'nobody holds the Lease', trouble: everywhere({ 'leader{}': 0 }), fires: { EtcdGuardNoLeader: 'warning' } },
   {
     title: 'the etcd client certificate has a week left',
@@ -95,9 +155,16 @@ function promtoolTest(story: Story): object {
   const everFired = {
     expr: `group by (alertname, severity) (max_over_time(ALERTS{alertstate="firing"}[${MINUTES}m]))`,
     eval_time: `${MINUTES}m`,
-    exp_samples: Object.entries(story.fires).map(([name, severity]) => ({ labels: `{alertname="${name}",severity="${severity}"}`, value: 1 })),
+    exp_samples: Object.entries(story.fires).map(([name, severity]) => ({
+      labels: `{alertname="${name}",severity="${severity}"}`,
+      value: 1,
+    })),
   };
-  return { rule_files: [RULES], evaluation_interval: '1m', tests: [{ interval: '1m', input_series: series, promql_expr_test: [everFired] }] };
+  return {
+    rule_files: [RULES],
+    evaluation_interval: '1m',
+    tests: [{ interval: '1m', input_series: series, promql_expr_test: [everFired] }],
+  };
 }
 
 let site: Site;

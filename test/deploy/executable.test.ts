@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { jsonOf, TIMING } from '../e2e/cli/operator.js';
+import { jsonOf, TIMING } from '../e2e/support/operator.js';
 import { findProgram, type Guard, type Lab, NO_RECONFIG_CHECK, runCommand, startLab, succeed } from '../lab/index.js';
 import { addProgram } from './host/image.js';
 import { buildPackage, EXECUTABLE } from './support/package.js';
@@ -22,7 +22,10 @@ beforeAll(async () => {
   lab = await startLab({ etcd: { flags: NO_RECONFIG_CHECK } });
   release = join(lab.site.dir, 'release');
   executable = await buildPackage(release, ['--url', 'https://downloads.example/v1']);
-  guard = await lab.installGuard({ settings: { timing: TIMING, policy: { rules: [{ name: 'any', expression: 'true' }] } }, start: false });
+  guard = await lab.installGuard({
+    settings: { timing: TIMING, policy: { rules: [{ name: 'any', expression: 'true' }] } },
+    start: false,
+  });
 }, 300_000);
 afterAll(() => lab?.stop());
 
@@ -40,7 +43,8 @@ test('with no Node.js and no checkout in its root, it serves, and removes the me
   await addProgram(root, executable, '/etcd-guard');
   const flags = guard.serveCommand(0, ['--listen', new URL(guard.url).host, '--metrics-listen', `${guard.host}:0`]);
   const args = flags.slice(flags.indexOf('serve'));
-  for (const file of args.filter((word) => word.startsWith(lab.site.dir))) lab.site.write(join('root', file), readFileSync(file, 'utf8'));
+  for (const file of args.filter((word) => word.startsWith(lab.site.dir)))
+    lab.site.write(join('root', file), readFileSync(file, 'utf8'));
   const serve = lab.site.start('executable', ['unshare', '--map-root-user', `--root=${root}`, '/etcd-guard', ...args]);
   try {
     await serve.until(() => serve.output().includes('"Leading"'), 'it to lead');
@@ -49,7 +53,13 @@ test('with no Node.js and no checkout in its root, it serves, and removes the me
     await lab.nodes.cordon('cp3');
     await succeed(lab.kubectl(['delete', 'node', 'cp3']), 'kubectl delete');
     expect(await lab.etcd.ids()).not.toContain(lab.member('cp3').id);
-    expect(serve.output().trim().split('\n').filter((line) => !line.startsWith('{'))).toEqual([]);
+    expect(
+      serve
+        .output()
+        .trim()
+        .split('\n')
+        .filter((line) => !line.startsWith('{')),
+    ).toEqual([]);
   } finally {
     await serve.stop();
   }
@@ -65,7 +75,8 @@ test("unpacked and linked as the krew manifest says, it is kubectl's plugin", as
   await succeed(runCommand('tar', ['-xzf', join(release, archive), '-C', folder]), 'tar');
   symlinkSync(join(folder, bin), join(folder, `kubectl-${metadata.name.replaceAll('-', '_')}`));
   const args = ['etcd-guard', 'check', 'stop', 'cp9', '-o', 'json'];
-  const run = async (words: string[]) => lab.site.run(await findProgram('kubectl'), words, { env: { PATH: folder, KUBECONFIG: lab.kubeconfig } });
+  const run = async (words: string[]) =>
+    lab.site.run(await findProgram('kubectl'), words, { env: { PATH: folder, KUBECONFIG: lab.kubeconfig } });
   expect(await run(['etcd-guard', '--version'])).toEqual({ exitCode: 0, stdout: `${version}\n`, stderr: '' });
   expect(jsonOf(await run([...args, ...lab.etcd.clientFlags()]), 2).error.message).toContain('cp9');
   const status = await run(['etcd-guard', 'status', '-o', 'json', ...lab.etcd.clientFlags()]);

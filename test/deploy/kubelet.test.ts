@@ -10,9 +10,18 @@ const TIMEOUT_MS = 900_000;
 test(
   'the image and the chart work on a real kubelet, and leave the machine as it was',
   async () => {
-    if (process.getuid?.() !== 0) throw new Error('A kubelet needs root. Run test/deploy/install.sh and this test as root.');
+    if (process.getuid?.() !== 0)
+      throw new Error('A kubelet needs root. Run test/deploy/install.sh and this test as root.');
     // There is no network inside, so whatever has to be fetched is fetched now.
-    for (const program of ['etcd', 'kubectl', 'helm', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubelet'] as const)
+    for (const program of [
+      'etcd',
+      'kubectl',
+      'helm',
+      'kube-apiserver',
+      'kube-controller-manager',
+      'kube-scheduler',
+      'kubelet',
+    ] as const)
       await findProgram(program);
     await findProgram('helm', HELM_3);
     const ingredients = { node: await findNode(IMAGE_NODE), npmCache: await findNpmCache() };

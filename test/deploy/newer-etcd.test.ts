@@ -6,11 +6,18 @@ let lab: Lab;
 let bitnami: Bitnami;
 let guard: Guard;
 
-const evict = (name: string) => lab.api.request('POST', `${bitnami.podsPath}/${name}/eviction?dryRun=All`, { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
+const evict = (name: string) =>
+  lab.api.request('POST', `${bitnami.podsPath}/${name}/eviction?dryRun=All`, {
+    apiVersion: 'policy/v1',
+    kind: 'Eviction',
+    metadata: { name },
+  });
 
 beforeAll(async () => {
   ({ lab, bitnami } = await startStatefulSetLab({}, { etcd: { version: NEWER_ETCD } }));
-  guard = await lab.installGuard({ settings: { statefulSets: [bitnami.settings], timing: { probeInterval: '500ms' } } });
+  guard = await lab.installGuard({
+    settings: { statefulSets: [bitnami.settings], timing: { probeInterval: '500ms' } },
+  });
 });
 beforeEach(async () => {
   bitnami.holdsStarts = false;
@@ -31,7 +38,10 @@ test('without quorum it gives no login, and a new replica says that quorum may b
   await guard.stop();
   for (const name of ['etcd-0', 'etcd-1']) await bitnami.etcd.member(name).kill();
   await guard.start();
-  const finding = await guard.untilFinding('EtcdUnreachable', { quorum: bitnami.quorum, message: /quorum may be lost/ });
+  const finding = await guard.untilFinding('EtcdUnreachable', {
+    quorum: bitnami.quorum,
+    message: /quorum may be lost/,
+  });
   expect(finding.message).toContain('a login needs quorum');
   await until(async () => (await evict('etcd-2')).status === 429, 'the eviction to be refused');
 });

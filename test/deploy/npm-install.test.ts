@@ -3,10 +3,19 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { findProgram, runCommand, startLab, succeed, until, type Guard, type Lab } from '../lab/index.js';
-import { jsonOf, TIMING } from '../e2e/cli/operator.js';
+import { jsonOf, TIMING } from '../e2e/support/operator.js';
 
 const CHECKOUT = fileURLToPath(new URL('../../', import.meta.url));
-const SOURCES = ['package.json', 'package-lock.json', 'tsconfig.json', 'esbuild.config.ts', '.gitignore', 'src', 'deploy', 'docs'];
+const SOURCES = [
+  'package.json',
+  'package-lock.json',
+  'tsconfig.json',
+  'esbuild.config.ts',
+  '.gitignore',
+  'src',
+  'deploy',
+  'docs',
+];
 const NPM_TIMEOUT_MS = 480_000;
 
 let scratch: string;

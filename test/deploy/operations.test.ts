@@ -7,14 +7,27 @@ import { json } from 'node:stream/consumers';
 import { parse } from 'yaml';
 import { KubeApi } from '../../src/kube/api.js';
 import { KubeEvents } from '../../src/kube/events.js';
-import { httpRequest, nodePath, nodeReview, startLab, succeed, until, type Guard, type Lab, restoreGuarded } from '../lab/index.js';
+import {
+  httpRequest,
+  nodePath,
+  nodeReview,
+  startLab,
+  succeed,
+  until,
+  type Guard,
+  type Lab,
+  restoreGuarded,
+} from '../lab/index.js';
 import { ApiProxy } from './support/api-proxy.js';
 import { expiryMetric } from './support/metrics.js';
 import { CHART, ROOT } from './support/tools.js';
 
 const FINALIZER = 'etcdguard.dev/member-removal';
 const MACHINES = ['cp1', 'cp2', 'cp3'];
-const OPTIONS = { replicas: 2, settings: { timing: { watchTimeout: '2s', probeInterval: '500ms', reservationLapse: '3s' } } };
+const OPTIONS = {
+  replicas: 2,
+  settings: { timing: { watchTimeout: '2s', probeInterval: '500ms', reservationLapse: '3s' } },
+};
 
 let lab: Lab;
 let guard: Guard;
@@ -61,7 +74,12 @@ test('every metric that an alert or the dashboard reads is exported, with no Nod
   await replica!.post(nodeReview({ operation: 'DELETE', oldObject: await lab.nodes.find('cp3'), dryRun: true }));
   const metrics = await replica!.metrics();
   const sources = ['alerts.yaml', 'dashboard.json'].map((file) => readFileSync(join(CHART, 'files', file), 'utf8'));
-  const read = new Set(sources.join().replaceAll('_bucket', '').match(/etcd_guard_\w+/g));
+  const read = new Set(
+    sources
+      .join()
+      .replaceAll('_bucket', '')
+      .match(/etcd_guard_\w+/g),
+  );
   expect([...read].filter((name) => !metrics.includes(`# TYPE ${name} `))).toEqual([]);
   expect(metrics).toMatch(/^etcd_guard_decisions_total\{.*dry_run="true"/m);
   expect(metrics).not.toMatch(/cp\d|kubernetes-admin/);
@@ -96,7 +114,8 @@ test('a request that is under way at SIGTERM gets its answer', async () => {
 });
 
 test('a leader that is stopped exits cleanly and hands over the Lease', async () => {
-  const lease = async (): Promise<any> => (await lab.api.get('/apis/coordination.k8s.io/v1/namespaces/etcd-guard/leases/etcd-guard')).spec;
+  const lease = async (): Promise<any> =>
+    (await lab.api.get('/apis/coordination.k8s.io/v1/namespaces/etcd-guard/leases/etcd-guard')).spec;
   const holderIdentity = await until(async () => (await lease()).holderIdentity, 'a leader');
   const leader = guard.replicas.find(({ port }) => holderIdentity.endsWith(`:${port}`))!;
   expect(await leader.stop()).toBe(0);
@@ -116,9 +135,14 @@ test("the recipe's etcd client certificate works, and its renewal is picked up w
   guard.options = { ...guard.options, args: ['--cert', cert, '--key', key] };
   const [replica] = guard.replicas;
   replica!.launch();
-  await until(async () => /EtcdUnreachable/.test((await httpRequest(`${replica!.metricsUrl}/readyz`)).text), 'blindness');
+  await until(
+    async () => /EtcdUnreachable/.test((await httpRequest(`${replica!.metricsUrl}/readyz`)).text),
+    'blindness',
+  );
 
-  const { data } = parse(await succeed(lab.site.run(join(ROOT, 'certs/etcd-client.sh'), [files!.cacert, caKey]), 'the recipe'));
+  const { data } = parse(
+    await succeed(lab.site.run(join(ROOT, 'certs/etcd-client.sh'), [files!.cacert, caKey]), 'the recipe'),
+  );
   writeFileSync(cert, atob(data['tls.crt']));
   writeFileSync(key, atob(data['tls.key']));
   await until(() => replica!.ready(), 'the replica to read etcd');
@@ -128,21 +152,33 @@ test("the recipe's etcd client certificate works, and its renewal is picked up w
 test('a Node watch that silently stops makes the guard unready, and it recovers', async () => {
   const proxy = await ApiProxy.start(lab);
   await guard.stop();
-  guard.options = { ...OPTIONS, args: ['--kubeconfig', await lab.serviceAccountKubeconfig('etcd-guard', 'etcd-guard', proxy.url)] };
+  guard.options = {
+    ...OPTIONS,
+    args: ['--kubeconfig', await lab.serviceAccountKubeconfig('etcd-guard', 'etcd-guard', proxy.url)],
+  };
   await guard.start();
   const readiness = (): Promise<string[]> =>
     Promise.all(guard.replicas.map(async ({ metricsUrl }) => (await httpRequest(`${metricsUrl}/readyz`)).text));
 
   proxy.stall();
   await lab.nodes.create({ name: 'unseen', annotations: { 'etcdguard.dev/override': 'made during the silence' } });
-  await until(async () => (await readiness()).every((text) => text.startsWith('NodesNotWatched')), 'both to be unready');
+  await until(
+    async () => (await readiness()).every((text) => text.startsWith('NodesNotWatched')),
+    'both to be unready',
+  );
   proxy.resume();
   await until(async () => (await readiness()).every((text) => text === 'ok\n'), 'both to be ready');
-  await until(async () => (await lab.nodes.find('unseen')).metadata.annotations['etcdguard.dev/override-seen'], 'the missed Node to be seen');
+  await until(
+    async () => (await lab.nodes.find('unseen')).metadata.annotations['etcdguard.dev/override-seen'],
+    'the missed Node to be seen',
+  );
 });
 
 test('cleanup refuses while the guard runs', async () => {
-  expect(await lab.cli(['cleanup', '--yes'])).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('GuardRunning') });
+  expect(await lab.cli(['cleanup', '--yes'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('GuardRunning'),
+  });
 });
 
 test('with every Node cordoned and no guard, uncordon works', async () => {

@@ -2,7 +2,21 @@
 import { once } from 'node:events';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
-import { ADMIN, Authority, CONTROL_PLANE, ETCD_ROLE, MASTER, NODES, nodePath, startLab, succeed, until, type ApiReply, type Lab, type NodeSpec } from '../lab/index.js';
+import {
+  ADMIN,
+  Authority,
+  CONTROL_PLANE,
+  ETCD_ROLE,
+  MASTER,
+  NODES,
+  nodePath,
+  startLab,
+  succeed,
+  until,
+  type ApiReply,
+  type Lab,
+  type NodeSpec,
+} from '../lab/index.js';
 import { render } from './support/chart.js';
 
 const OVERRIDE = { 'etcdguard.dev/override': '' };
@@ -44,25 +58,71 @@ const NODE_CASES: [string, Route, Omit<NodeSpec, 'name'>, object | 'delete', Ext
   ['remove a role label through the status', 'unlabelled', SERVER, UNLABEL, { status: true }],
   ["remove a role label from Cluster API's Node", 'unlabelled', CLUSTER_API, UNLABEL],
   ['remove master alone', 'unlabelled', { labels: { [MASTER]: '' } }, labels({ [MASTER]: null })],
-  ['remove master while control-plane stays', 'advisory', { labels: { [MASTER]: '', [CONTROL_PLANE]: '' } }, labels({ [MASTER]: null })],
+  [
+    'remove master while control-plane stays',
+    'advisory',
+    { labels: { [MASTER]: '', [CONTROL_PLANE]: '' } },
+    labels({ [MASTER]: null }),
+  ],
   ['remove a role label as k3s', 'advisory', SERVER, UNLABEL, { user: 'system:k3s-supervisor' }],
-  ['remove a role label and add the override', 'advisory', SERVER, { metadata: { labels: null, annotations: OVERRIDE } }],
-  ['remove a role label and the override', 'advisory', { ...SERVER, annotations: OVERRIDE }, { metadata: { labels: null, annotations: null } }],
+  [
+    'remove a role label and add the override',
+    'advisory',
+    SERVER,
+    { metadata: { labels: null, annotations: OVERRIDE } },
+  ],
+  [
+    'remove a role label and the override',
+    'advisory',
+    { ...SERVER, annotations: OVERRIDE },
+    { metadata: { labels: null, annotations: null } },
+  ],
   ["change a role label's value", 'advisory', SERVER, labels({ [CONTROL_PLANE]: 'true' })],
   ['ask k3s for a removal', 'unlabelled', SERVER, annotations({ [REMOVE]: 'TRUE' })],
   ['ask RKE2 for a removal', 'unlabelled', SERVER, annotations({ 'etcd.rke2.cattle.io/remove': 'true' })],
-  ['ask for a removal with the override', 'advisory', { ...SERVER, annotations: OVERRIDE }, annotations({ [REMOVE]: 'true' })],
+  [
+    'ask for a removal with the override',
+    'advisory',
+    { ...SERVER, annotations: OVERRIDE },
+    annotations({ [REMOVE]: 'true' }),
+  ],
   ['withdraw a removal', 'none', { ...SERVER, annotations: { [REMOVE]: 'true' } }, annotations({ [REMOVE]: 'false' })],
-  ['update a Node whose removal was asked for', 'none', { ...SERVER, annotations: { [REMOVE]: 'true' } }, labels({ a: 'b' })],
-  ['drop an identity annotation', 'advisory', { ...SERVER, annotations: { 'etcd.rke2.cattle.io/node-name': 'x' } }, annotations(null)],
+  [
+    'update a Node whose removal was asked for',
+    'none',
+    { ...SERVER, annotations: { [REMOVE]: 'true' } },
+    labels({ a: 'b' }),
+  ],
+  [
+    'drop an identity annotation',
+    'advisory',
+    { ...SERVER, annotations: { 'etcd.rke2.cattle.io/node-name': 'x' } },
+    annotations(null),
+  ],
   ['cordon', 'advisory', SERVER, CORDON],
   ['uncordon', 'none', { ...SERVER, cordoned: true }, { spec: { unschedulable: null } }],
-  ['remove the role taint', 'advisory', { ...SERVER, taints: [{ key: CONTROL_PLANE, effect: 'NoSchedule' }] }, { spec: { taints: null } }],
-  ['remove another taint', 'none', { ...SERVER, taints: [{ key: 'a', effect: 'NoSchedule' }] }, { spec: { taints: null } }],
-  ["strip a terminating Node's finalizers", 'advisory', HELD, { metadata: { finalizers: null } }, { terminating: true }],
+  [
+    'remove the role taint',
+    'advisory',
+    { ...SERVER, taints: [{ key: CONTROL_PLANE, effect: 'NoSchedule' }] },
+    { spec: { taints: null } },
+  ],
+  [
+    'remove another taint',
+    'none',
+    { ...SERVER, taints: [{ key: 'a', effect: 'NoSchedule' }] },
+    { spec: { taints: null } },
+  ],
+  [
+    "strip a terminating Node's finalizers",
+    'advisory',
+    HELD,
+    { metadata: { finalizers: null } },
+    { terminating: true },
+  ],
   ['strip one of them', 'advisory', HELD, { metadata: { finalizers: ['example.com/a'] } }, { terminating: true }],
   ["strip a live Node's finalizers", 'none', HELD, { metadata: { finalizers: null } }],
-  ["strip them as the guard", 'none', HELD, { metadata: { finalizers: null } }, { terminating: true, user: GUARD }],
+  ['strip them as the guard', 'none', HELD, { metadata: { finalizers: null } }, { terminating: true, user: GUARD }],
   ['add the override', 'advisory', SERVER, annotations(OVERRIDE)],
   ['take the override off', 'none', { ...SERVER, annotations: OVERRIDE }, annotations(null)],
   ['lock', 'advisory', SERVER, annotations({ 'etcdguard.dev/lock': 'abcdef01 1s' })],
@@ -89,7 +149,10 @@ describe.each(['1.34.3', '1.30.3', '1.20.3'])('Kubernetes %s', (kubernetesVersio
   beforeAll(async () => {
     lab = await startLab({ kubernetesVersion, machines: ['cp1'] });
     for (const [index, [, , { cordoned, taints, ...metadata }, , extra]] of NODE_CASES.entries()) {
-      await lab.api.create(NODES, { metadata: { name: `n${index}`, ...metadata }, spec: { taints, unschedulable: cordoned } });
+      await lab.api.create(NODES, {
+        metadata: { name: `n${index}`, ...metadata },
+        spec: { taints, unschedulable: cordoned },
+      });
       if (extra?.terminating) await lab.api.delete(nodePath(`n${index}`));
     }
     for (const namespace of ['shop', 'other']) await lab.createNamespace(namespace);
@@ -112,12 +175,15 @@ describe.each(['1.34.3', '1.30.3', '1.20.3'])('Kubernetes %s', (kubernetesVersio
   async function installRecorder(): Promise<void> {
     const host = lab.site.nextAddress();
     const authority = new Authority('recorder');
-    const server = https.createServer(authority.issue({ commonName: 'recorder', hosts: [host] }), async (request, response) => {
-      const { request: review, ...envelope }: any = await json(request);
-      calls.push(request.url!.split(/[/?]/)[1]!);
-      response.setHeader('content-type', 'application/json');
-      response.end(JSON.stringify({ ...envelope, response: { uid: review.uid, allowed: false } }));
-    });
+    const server = https.createServer(
+      authority.issue({ commonName: 'recorder', hosts: [host] }),
+      async (request, response) => {
+        const { request: review, ...envelope }: any = await json(request);
+        calls.push(request.url!.split(/[/?]/)[1]!);
+        response.setHeader('content-type', 'application/json');
+        response.end(JSON.stringify({ ...envelope, response: { uid: review.uid, allowed: false } }));
+      },
+    );
     await once(server.listen(8443, host), 'listening');
     lab.site.onClose(() => server.close().closeAllConnections());
     const values = { webhook: { url: `https://${host}:8443` }, statefulSets: [{ namespace: 'shop', name: 'etcd' }] };
@@ -139,19 +205,20 @@ describe.each(['1.34.3', '1.30.3', '1.20.3'])('Kubernetes %s', (kubernetesVersio
     return calls.toSorted();
   }
 
-  test.each(NODE_CASES.map(([title, route, node, change, extra], index) => ({ title, route, node, change, extra, index })))(
-    '$title',
-    async ({ route, node, change, extra, index }) => {
-      const api = lab.apiAs({ ...ADMIN, name: extra?.user ?? ADMIN.name });
-      const path = `${nodePath(`n${index}`)}${extra?.status ? '/status' : ''}?dryRun=All`;
-      const seen = await routeOf(() => (change === 'delete' ? api.request('DELETE', path) : api.request('PATCH', path, change)));
-      // Selectors can only keep the updates of unlabelled Nodes away. 1.20.3 tries them on the new labels alone.
-      const patch = change === 'delete' ? undefined : (change as any).metadata?.labels;
-      const labelled = patch !== null && Object.values({ ...node.labels, ...patch }).some((value) => value !== null);
-      if (sorts) expect(seen).toEqual(CALLED[route]);
-      else expect([...new Set(seen)]).toEqual(change === 'delete' || labelled ? CALLED.advisory : []);
-    },
-  );
+  test.each(
+    NODE_CASES.map(([title, route, node, change, extra], index) => ({ title, route, node, change, extra, index })),
+  )('$title', async ({ route, node, change, extra, index }) => {
+    const api = lab.apiAs({ ...ADMIN, name: extra?.user ?? ADMIN.name });
+    const path = `${nodePath(`n${index}`)}${extra?.status ? '/status' : ''}?dryRun=All`;
+    const seen = await routeOf(() =>
+      change === 'delete' ? api.request('DELETE', path) : api.request('PATCH', path, change),
+    );
+    // Selectors can only keep the updates of unlabelled Nodes away. 1.20.3 tries them on the new labels alone.
+    const patch = change === 'delete' ? undefined : (change as any).metadata?.labels;
+    const labelled = patch !== null && Object.values({ ...node.labels, ...patch }).some((value) => value !== null);
+    if (sorts) expect(seen).toEqual(CALLED[route]);
+    else expect([...new Set(seen)]).toEqual(change === 'delete' || labelled ? CALLED.advisory : []);
+  });
 
   test('register a Node', async () => {
     const seen = await routeOf(() => lab.api.request('POST', `${NODES}?dryRun=All`, { metadata: { name: 'new' } }));

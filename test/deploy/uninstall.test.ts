@@ -22,10 +22,19 @@ test('cleanup takes the marks off by hand, and the plain YAML installs and is de
     const { finalizers, labels } = (await lab.nodes.find(name)).metadata;
     expect([finalizers, labels['etcdguard.dev/member'], labels[CONTROL_PLANE]]).toEqual([undefined, undefined, '']);
   }
-  await until(async () => (await lab.api.list('/apis/apiextensions.k8s.io/v1/customresourcedefinitions')).length === 0, 'the CRDs to go');
+  await until(
+    async () => (await lab.api.list('/apis/apiextensions.k8s.io/v1/customresourcedefinitions')).length === 0,
+    'the CRDs to go',
+  );
   for (const preset of ['kubeadm', 'k3s', 'rke2'])
-    await succeed(lab.kubectl(['apply', '-f', join(ROOT, `deploy/manifests/${preset}.yaml`)]), `kubectl apply for ${preset}`);
-  await succeed(lab.kubectl(['delete', '--wait=false', '-f', join(ROOT, 'deploy/manifests/rke2.yaml')]), 'kubectl delete');
+    await succeed(
+      lab.kubectl(['apply', '-f', join(ROOT, `deploy/manifests/${preset}.yaml`)]),
+      `kubectl apply for ${preset}`,
+    );
+  await succeed(
+    lab.kubectl(['delete', '--wait=false', '-f', join(ROOT, 'deploy/manifests/rke2.yaml')]),
+    'kubectl delete',
+  );
   await until(async () => (await lab.api.request('DELETE', nodePath('cp3'))).ok, 'a delete to pass');
   expect(await lab.nodes.find('cp3')).toBeUndefined();
 });

@@ -1,7 +1,20 @@
 // The main scenarios, once on each row of the version table. etcd's endpoints are IP addresses, and certificates are checked.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Authority, CONTROL_PLANE, guardAnnotations, httpRequest, nodePath, startLab, succeed, until, type Guard, type Lab, restoreGuarded, type GuardOptions } from '../lab/index.js';
+import {
+  Authority,
+  CONTROL_PLANE,
+  guardAnnotations,
+  httpRequest,
+  nodePath,
+  startLab,
+  succeed,
+  until,
+  type Guard,
+  type Lab,
+  restoreGuarded,
+  type GuardOptions,
+} from '../lab/index.js';
 import { MATRIX } from './support/matrix.js';
 import { ROOT, findNode } from './support/tools.js';
 
@@ -24,7 +37,10 @@ describe.each(MATRIX)('Kubernetes $kubernetes, etcd $etcd, Node.js $node', ({ ku
   beforeEach(async () => {
     await restoreGuarded(guard, options, { workers });
     await guard.untilHealthy();
-    await until(async () => (await lab.api.list('/api/v1/nodes')).filter(({ metadata }) => metadata.finalizers).length === 3, 'finalizers');
+    await until(
+      async () => (await lab.api.list('/api/v1/nodes')).filter(({ metadata }) => metadata.finalizers).length === 3,
+      'finalizers',
+    );
   });
   // The guard prints nothing but log lines, and no warning of the runtime.
   afterEach(() => {
@@ -44,7 +60,9 @@ describe.each(MATRIX)('Kubernetes $kubernetes, etcd $etcd, Node.js $node', ({ ku
 
   test('a role label cannot be removed, nor through the status', async () => {
     await expectRefused(['label', 'node', 'cp2', `${CONTROL_PLANE}-`], 'RoleLabelProtected');
-    const reply = await lab.api.request('PATCH', `${nodePath('cp2')}/status`, { metadata: { labels: { [CONTROL_PLANE]: null } } });
+    const reply = await lab.api.request('PATCH', `${nodePath('cp2')}/status`, {
+      metadata: { labels: { [CONTROL_PLANE]: null } },
+    });
     expect(reply.message).toContain('RoleLabelProtected');
   });
 
@@ -61,7 +79,9 @@ describe.each(MATRIX)('Kubernetes $kubernetes, etcd $etcd, Node.js $node', ({ ku
     await succeed(lab.kubectl(['delete', 'node', 'cp3']), 'kubectl delete');
     expect(await lab.etcd.names()).toEqual(['cp1', 'cp2']);
     const audited = lab.audit().map(guardAnnotations);
-    expect(audited).toContainEqual(expect.objectContaining({ reason: 'MemberWillBeRemoved', member: lab.member('cp3').id }));
+    expect(audited).toContainEqual(
+      expect.objectContaining({ reason: 'MemberWillBeRemoved', member: lab.member('cp3').id }),
+    );
   });
 
   test('with the guard killed, workers, cordons and the override still work', async () => {
@@ -69,18 +89,22 @@ describe.each(MATRIX)('Kubernetes $kubernetes, etcd $etcd, Node.js $node', ({ ku
     await succeed(lab.kubectl(['delete', 'node', 'w1']), 'kubectl delete');
     await lab.nodes.cordon('cp2');
     await lab.nodes.uncordon('cp2');
-    const dryDelete = async (): Promise<boolean> => (await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`)).ok;
+    const dryDelete = async (): Promise<boolean> =>
+      (await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`)).ok;
     expect(await dryDelete()).toBe(kubernetes.startsWith('1.20.'));
     await lab.nodes.annotate('cp2', { 'etcdguard.dev/override': 'test' });
     expect(await dryDelete()).toBe(true);
   });
 
-  test("an etcd whose certificate is not from the given CA is not trusted", async () => {
+  test('an etcd whose certificate is not from the given CA is not trusted', async () => {
     const cacert = lab.site.write('other-ca.crt', new Authority('other').cert);
     await guard.stop();
     guard.options = { ...guard.options, args: ['--cacert', cacert] };
     const [replica] = guard.replicas;
     replica!.launch();
-    await until(async () => /EtcdUnreachable.*certificate/.test((await httpRequest(`${replica!.metricsUrl}/readyz`)).text), 'the cause');
+    await until(
+      async () => /EtcdUnreachable.*certificate/.test((await httpRequest(`${replica!.metricsUrl}/readyz`)).text),
+      'the cause',
+    );
   });
 });

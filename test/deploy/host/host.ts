@@ -1,6 +1,15 @@
 import { cpSync, existsSync, readFileSync, readdirSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Balancer, CONTROL_PLANE, findProgram, startLab, succeed, type Daemon, type Lab, type Site } from '../../lab/index.js';
+import {
+  Balancer,
+  CONTROL_PLANE,
+  findProgram,
+  startLab,
+  succeed,
+  type Daemon,
+  type Lab,
+  type Site,
+} from '../../lab/index.js';
 import { BASE_IMAGE } from './image.js';
 
 export const HOST_ADDRESS = '10.77.0.1';
@@ -16,7 +25,13 @@ const CONTROLLERS = [
 
 /** What follows writes to /etc and starts a kubelet, which must never happen on a real machine. */
 export function requirePrivateHost(): void {
-  const covered = ['/etc', '/var/lib', '/proc/sys/vm/overcommit_memory', '/proc/sys/kernel/panic', '/proc/sys/kernel/panic_on_oops'];
+  const covered = [
+    '/etc',
+    '/var/lib',
+    '/proc/sys/vm/overcommit_memory',
+    '/proc/sys/kernel/panic',
+    '/proc/sys/kernel/panic_on_oops',
+  ];
   if (!covered.every((path) => statfsSync(path).type === TMPFS)) throw new Error('Run this through enter.sh');
 }
 

@@ -44,7 +44,11 @@ export class ImageBuilder {
       symlinkSync(node, join(root, 'usr/local/bin/node'));
       symlinkSync('../lib/npm/bin/npm-cli.js', join(root, 'usr/local/bin/npm'));
     };
-    return this.assemble(BASE_IMAGE, fill, npm.map((setting) => `npm_config_${setting}`));
+    return this.assemble(
+      BASE_IMAGE,
+      fill,
+      npm.map((setting) => `npm_config_${setting}`),
+    );
   }
 
   /** A checkout's own Dockerfile, on the base. */
@@ -78,6 +82,9 @@ export class ImageBuilder {
   private buildah(...args: string[]): Promise<string> {
     const storage = [`--root=${this.work}/storage`, `--runroot=${this.work}/run`, '--storage-driver=vfs'];
     const options = { env: { PATH: process.env.PATH, HOME: this.work }, timeoutMs: 600_000 };
-    return succeed(runCommand('unshare', ['--net', '--mount', 'buildah', ...storage, ...args], options), `buildah ${args[0]}`);
+    return succeed(
+      runCommand('unshare', ['--net', '--mount', 'buildah', ...storage, ...args], options),
+      `buildah ${args[0]}`,
+    );
   }
 }

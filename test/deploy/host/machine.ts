@@ -5,7 +5,9 @@ import { join } from 'node:path';
 export const CGROUPS = '/sys/fs/cgroup';
 
 export const machineSettings = (): string[] =>
-  ['vm/overcommit_memory', 'kernel/panic', 'kernel/panic_on_oops'].map((name) => readFileSync(`/proc/sys/${name}`, 'utf8'));
+  ['vm/overcommit_memory', 'kernel/panic', 'kernel/panic_on_oops'].map((name) =>
+    readFileSync(`/proc/sys/${name}`, 'utf8'),
+  );
 
 /** containerd's cgroups are the one thing that namespaces do not take away with them. */
 export function containerCgroups(): string[] {

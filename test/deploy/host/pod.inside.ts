@@ -1,6 +1,18 @@
 import { cpSync, existsSync, readFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { QUORUMS, Site, WEBHOOK_CONFIGURATION, findProgram, guardAnnotations, httpRequest, nodePath, runCommand, succeed, until, type Lab } from '../../lab/index.js';
+import {
+  QUORUMS,
+  Site,
+  WEBHOOK_CONFIGURATION,
+  findProgram,
+  guardAnnotations,
+  httpRequest,
+  nodePath,
+  runCommand,
+  succeed,
+  until,
+  type Lab,
+} from '../../lab/index.js';
 import { HELM_3 } from '../support/matrix.js';
 import { expiryMetric } from '../support/metrics.js';
 import { CHART, ROOT } from '../support/tools.js';
@@ -12,7 +24,12 @@ const FINALIZER = 'etcdguard.dev/member-removal';
 const PATIENCE_MS = 120_000;
 const RELEASE = ['etcd-guard', '--namespace=etcd-guard'];
 // The other machines have no kubelet, so a Pod for them would hold up every rollout.
-const VALUES = ['image.registry=localhost', 'image.tag=test', 'image.pullPolicy=Never', 'nodeSelector.kubernetes\\.io/hostname=cp1'];
+const VALUES = [
+  'image.registry=localhost',
+  'image.tag=test',
+  'image.pullPolicy=Never',
+  'nodeSelector.kubernetes\\.io/hostname=cp1',
+];
 
 let site: Site;
 let images: ImageBuilder;
@@ -83,7 +100,10 @@ async function guardProcess(): Promise<{ folder: string; status: string }> {
 async function marks(): Promise<string[]> {
   const nodes = await lab.api.list('/api/v1/nodes');
   return nodes
-    .flatMap(({ metadata }) => [...(metadata.finalizers ?? []), ...Object.keys({ ...metadata.labels, ...metadata.annotations })])
+    .flatMap(({ metadata }) => [
+      ...(metadata.finalizers ?? []),
+      ...Object.keys({ ...metadata.labels, ...metadata.annotations }),
+    ])
     .filter((key) => key.startsWith('etcdguard.dev/'));
 }
 
@@ -96,7 +116,12 @@ async function untilMarked(): Promise<void> {
 function layOutAs(system: 'k3s' | 'rke2'): string {
   const folder = `/var/lib/rancher/${system}/server/tls/etcd`;
   const { cacert, cert, key } = lab.etcd.files!;
-  const files = { 'server-ca.crt': cacert, 'client.crt': cert, 'client.key': key, 'server-ca.key': join(ETCD_PKI, 'ca.key') };
+  const files = {
+    'server-ca.crt': cacert,
+    'client.crt': cert,
+    'client.key': key,
+    'server-ca.key': join(ETCD_PKI, 'ca.key'),
+  };
   for (const [name, source] of Object.entries(files)) cpSync(source, join(folder, name));
   return folder;
 }
@@ -104,7 +129,11 @@ function layOutAs(system: 'k3s' | 'rke2'): string {
 async function expectToReadEtcdWith(folder: string): Promise<void> {
   await untilServing();
   await untilMarked();
-  expect(readdirSync(`${(await guardProcess()).folder}/root${folder}`).sort()).toEqual(['client.crt', 'client.key', 'server-ca.crt']);
+  expect(readdirSync(`${(await guardProcess()).folder}/root${folder}`).sort()).toEqual([
+    'client.crt',
+    'client.key',
+    'server-ca.crt',
+  ]);
   expect((await lab.kubectl(['delete', 'node', 'cp1'])).stderr).toContain('QuorumAtRisk');
 }
 
@@ -138,7 +167,11 @@ async function isConfined(): Promise<void> {
   expect(status).toMatch(/^NoNewPrivs:\s+1$/m);
   expect(status).toMatch(/^Seccomp:\s+2$/m);
   expect(readFileSync(`${folder}/mounts`, 'utf8')).toMatch(/^\S+ \/ \S+ ro,/m);
-  expect(readdirSync(`${folder}/root${ETCD_PKI}`).sort()).toEqual(['ca.crt', 'healthcheck-client.crt', 'healthcheck-client.key']);
+  expect(readdirSync(`${folder}/root${ETCD_PKI}`).sort()).toEqual([
+    'ca.crt',
+    'healthcheck-client.crt',
+    'healthcheck-client.key',
+  ]);
 }
 
 /** One kubectl delete node is refused, and another removes the member. */
@@ -222,7 +255,10 @@ async function uninstallsWithEveryPodDead(): Promise<void> {
 async function runsFromPlainYaml(): Promise<void> {
   const folder = layOutAs('k3s');
   await lab.register('cp2');
-  const input = readFileSync(join(ROOT, 'deploy/manifests/k3s.yaml'), 'utf8').replace(/"etcd-guard:[^"]+/, '"localhost/etcd-guard:test');
+  const input = readFileSync(join(ROOT, 'deploy/manifests/k3s.yaml'), 'utf8').replace(
+    /"etcd-guard:[^"]+/,
+    '"localhost/etcd-guard:test',
+  );
   await succeed(lab.kubectl(['apply', '-f', '-'], { input }), 'kubectl apply');
   await expectToReadEtcdWith(folder);
   expect(await marks()).toContain(FINALIZER);

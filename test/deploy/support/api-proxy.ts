@@ -17,7 +17,8 @@ export class ApiProxy {
     const server = https.createServer(authority.issue({ commonName: 'proxy', hosts: [host] }), (request, response) => {
       const { method, url = '' } = request;
       const headers = { ...request.headers, host: new URL(lab.apiServer.url).host };
-      const passes = (): boolean => !proxy.held.has(response) && !(proxy.stalled && url.startsWith('/api/v1/nodes?') && proxy.held.add(response));
+      const passes = (): boolean =>
+        !proxy.held.has(response) && !(proxy.stalled && url.startsWith('/api/v1/nodes?') && proxy.held.add(response));
       const upstream = https.request(lab.apiServer.url + url, { method, headers, ca: authority.cert }, (reply) => {
         response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
         reply.on('data', (chunk) => passes() && response.write(chunk)).on('end', () => passes() && response.end());

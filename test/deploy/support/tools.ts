@@ -1,6 +1,16 @@
 // What the deploy tests need beyond the lab's programs. Each is installed into the lab's cache on first use.
 import { createHash } from 'node:crypto';
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { runCommand, succeed } from '../../lab/command.js';
@@ -18,7 +28,10 @@ function run(file: string, args: string[], cwd?: string): Promise<string> {
 }
 
 /** A folder in the cache. It counts only once `fill` has finished. */
-export async function cached(name: string, fill: (folder: string, scratch: string) => Promise<unknown>): Promise<string> {
+export async function cached(
+  name: string,
+  fill: (folder: string, scratch: string) => Promise<unknown>,
+): Promise<string> {
   const folder = join(CACHE, name);
   if (existsSync(join(folder, '.complete'))) return folder;
   rmSync(folder, { recursive: true, force: true });
@@ -80,7 +93,9 @@ export async function findHaproxy(): Promise<string[]> {
 /** An npm cache with all that the lock file names, so that the image builds with no network. */
 export async function findNpmCache(checkout = ROOT): Promise<{ folder: string; registry: string }> {
   const registry = (await run('npm', ['config', 'get', 'registry'], ROOT)).trim();
-  const digest = createHash('sha256').update(registry).update(readFileSync(join(checkout, 'package-lock.json')));
+  const digest = createHash('sha256')
+    .update(registry)
+    .update(readFileSync(join(checkout, 'package-lock.json')));
   const folder = await cached(`npm-${digest.digest('hex').slice(0, 12)}`, (target, scratch) => {
     for (const file of ['package.json', 'package-lock.json']) copyFileSync(join(checkout, file), join(scratch, file));
     return run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund', '--cache', target], scratch);
