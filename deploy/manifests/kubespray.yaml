@@ -541,7 +541,6 @@ spec:
         app.kubernetes.io/version: 0.1.0
       annotations:
         checksum/config: 8db0f7551398873668937763fc57452b7e5cdf0c6b320a805b3dbc7f59d4270f
-        etcdguard.dev/features: locks
     spec:
       serviceAccountName: etcd-guard
       hostNetwork: true

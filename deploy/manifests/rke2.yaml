@@ -541,7 +541,6 @@ spec:
         app.kubernetes.io/version: 0.1.0
       annotations:
         checksum/config: 3224d091aa0a50bc54882f75e8b5688af9a688f3ef7725f7ae74b5f4eaa6c7fb
-        etcdguard.dev/features: locks
     spec:
       serviceAccountName: etcd-guard
       hostNetwork: true

@@ -28,10 +28,6 @@ function blindness({ last }: ControlPlaneObserver): string | undefined {
   return last?.topology === 'Stacked' && !last.etcd.reachable ? `EtcdUnreachable: ${last.etcd.cause}` : undefined;
 }
 
-function featuresOf({ mode, policy }: CompanionParts['settings']): string[] {
-  return [mode === 'enforce' && 'locks', hasPolicy(policy) && 'policy'].filter((each) => each !== false);
-}
-
 /** The loops, the election and the watches that wake them. */
 export function companionService(
   plane: Guarded<ControlPlaneObserver>,
@@ -50,7 +46,7 @@ export function companionService(
     duties.follow(view, records);
     election.reconsider();
   };
-  const leases = new LeaseStore(api, namespace, featuresOf(settings));
+  const leases = new LeaseStore(api, namespace, hasPolicy(settings.policy) ? ['policy'] : []);
   const loopOver = (guarded: Guarded<Observer>): ReconcileLoop =>
     new ReconcileLoop(
       guarded.observer.quorum,

@@ -23,7 +23,7 @@ export interface Standing {
 export interface Lease extends Standing {
   /** Absent when it was released. Whether it has run out takes watching it: its holder's clock may be wrong. */
   holder?: string;
-  /** What its holder does that an older one, or one with other settings, does not: `locks`, `policy`. */
+  /** Has `policy` if its holder has one. A command that cannot read the policy learns from this that it lacks something. */
   features: string[];
   /** For each etcd, a renewal that its stored report was observed after. An older holder does not say. */
   observedAfter?: Map<string, number>;

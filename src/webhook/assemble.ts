@@ -1,7 +1,6 @@
 import type { Mode } from '../core/model.js';
 import type { EventSink } from '../core/ports.js';
 import type { Clock, Log } from '../core/runtime.js';
-import { LeaseStore } from '../kube/lease.js';
 import { readNode } from '../kube/nodes.js';
 import type { Cluster } from '../observe/connect.js';
 import type { ControlPlaneObserver } from '../observe/control-plane.js';
@@ -14,7 +13,6 @@ import { PodAdmission } from './pod-admission.js';
 export interface WebhookParts {
   cluster: Pick<Cluster, 'api' | 'quorums'>;
   settings: { mode: Mode; policy: NodeAdmissionOptions['policy']; timing: { probeInterval: number } };
-  namespace: string;
   identity: string;
   events: EventSink;
   clock: Clock;
@@ -32,7 +30,6 @@ export function handlerOver(
 ): ReviewHandler {
   const { cluster, settings, clock, log, events, onDecision } = parts;
   const { mode, policy, timing } = settings;
-  const leases = new LeaseStore(cluster.api, parts.namespace);
   const shared = {
     store: cluster.quorums,
     clock,
@@ -42,11 +39,10 @@ export function handlerOver(
   };
   const enforcingAs = mode === 'enforce' ? parts.identity : undefined;
   const cachedViewMaxAgeMs = CACHED_VIEW_INTERVALS * timing.probeInterval;
-  const leaderKeepsLocks = async (): Promise<boolean> => (await leases.read())?.features.includes('locks') ?? false;
   return reviewHandler({
     nodes: new NodeAdmission({ ...shared, observer: plane, enforcingAs, cachedViewMaxAgeMs }),
     pods: new PodAdmission(sets, shared.store, clock, policy, shared.readNode),
-    locks: new LockAdmission({ ...shared, plane, sets, leaderKeepsLocks }),
+    locks: new LockAdmission({ ...shared, plane, sets }),
     removals: { ...shared, observers: [plane, ...sets] },
     changes: { sets, store: shared.store, refuseUnsafe: policy.refuseUnsafeScale ?? false },
     mode,

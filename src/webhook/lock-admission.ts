@@ -22,8 +22,6 @@ export interface LockAdmissionOptions {
   policy: Policy;
   mode: Mode;
   readNode: ReadNode;
-  /** The replica that leads would end a lock, and move leadership for it. */
-  leaderKeepsLocks(): Promise<boolean>;
 }
 
 /** One etcd's part in a lock. */
@@ -50,10 +48,9 @@ export class LockAdmission {
   private async lock(before: NodeFacts, after: NodeFacts, caller: Caller): Promise<Verdict[]> {
     if (this.options.mode === 'warn') throw new Error('it is in warn mode, which reserves nothing');
     const lock = lockOn(after);
-    const [node, isKept] = await Promise.all([this.options.readNode(before.name), this.options.leaderKeepsLocks()]);
+    const node = await this.options.readNode(before.name);
     if (node?.uid !== before.uid) throw new Error('the Node in the request does not exist');
     if (!lock || lock.id === lockOn(node)?.id) throw new Error(`only etcd-guard lock may set ${LOCK_ANNOTATION}`);
-    if (!isKept) throw new Error('the replica that leads cannot keep a lock; wait until the upgrade has finished');
     // Where the Node has changed since, the update cannot commit, and the API server sends it again.
     const request = { kind: 'lock', id: lock.id, ttlSeconds: lock.ttlSeconds, node, user: caller.user } as const;
     const verdicts = await this.holdAll(request, {

@@ -116,7 +116,6 @@ export class Replica {
         policy,
         mode,
         readNode,
-        leaderKeepsLocks: async () => true,
       }),
     };
   }

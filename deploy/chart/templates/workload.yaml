@@ -57,7 +57,7 @@ spec:
       labels:
         {{- merge (include "etcd-guard.selectorLabels" . | fromYaml) (include "etcd-guard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (include "etcd-guard.config" . | sha256sum) "etcdguard.dev/features" "locks") .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge (dict "checksum/config" (include "etcd-guard.config" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: etcd-guard
       {{- include "etcd-guard.placement" . | nindent 6 }}

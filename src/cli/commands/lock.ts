@@ -2,11 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { formatDuration } from '../../core/duration.js';
 import { writeLock } from '../../core/holds.js';
 import type { NodeFacts } from '../../core/model.js';
-import { CONTROL_PLANE_QUORUM, FEATURES_ANNOTATION, LOCK_ANNOTATION } from '../../core/names.js';
+import { CONTROL_PLANE_QUORUM, LOCK_ANNOTATION } from '../../core/names.js';
 import { poll } from '../../core/poll.js';
 import type { StoredQuorum } from '../../core/ports.js';
 import { describeError, UsageError } from '../../core/runtime.js';
-import { isReady, readGuardPods } from '../../kube/guard-pods.js';
 import { setLock } from '../../kube/locks.js';
 import { retryable } from '../../kube/retryable.js';
 import { type Cluster, connectCluster } from '../../observe/connect.js';
@@ -38,13 +37,7 @@ async function obstacle(cluster: Cluster, { signal }: Context): Promise<Attempt 
     return { refusal: `GuardNotRunning: ${guard.why}, so nothing is locked.`, isFinal: guard.state === 'absent' };
   if (guard.heartbeat.mode === 'warn')
     return { refusal: 'WarnMode: the guard is in warn mode, which reserves nothing.', isFinal: true };
-  const pods = (await readGuardPods(cluster.api, guard.heartbeat.namespace)).filter(isReady);
-  const isUpgrading =
-    !guard.lease.features.includes('locks') ||
-    pods.some(({ metadata }) => !metadata?.annotations?.[FEATURES_ANNOTATION]);
-  return isUpgrading
-    ? { refusal: 'CannotReserve: not every replica of the guard can keep a lock; wait until the upgrade has finished.' }
-    : undefined;
+  return undefined;
 }
 
 /** A dry run goes first. With no guard to hear it, a real update would only put an end to the lock that it was to renew. */
