@@ -17,10 +17,12 @@ function apiWith(object: object) {
 }
 
 const withConditions = parse(readFileSync(new URL('v1alpha1-conditions.yaml', import.meta.url), 'utf8'));
+const snapshots = parse(readFileSync(new URL('v1alpha1-snapshots.yaml', import.meta.url), 'utf8'));
 
 test.each([
   ['', quorum],
   ['with conditions ', { ...quorum, status: { ...quorum.status, ...withConditions } }],
+  ['with a snapshot ', { ...quorum, status: { ...quorum.status, ...snapshots.quorumStatus } }],
 ])('a stored EtcdQuorum %sis read and written back whole', async (_, stored) => {
   const { api, written } = apiWith(stored);
   const store = new KubeQuorumStore(api);
@@ -34,6 +36,14 @@ test('a stored EtcdMemberRemoval is read and written back whole', async () => {
   const [record] = (await store.list()).records;
   await store.setStatus(record, record.status as any);
   expect(written).toMatchObject([{ spec: removal.spec, status: removal.status }]);
+});
+
+test('a stored EtcdMemberRemoval keeps its snapshot', async () => {
+  const { api, written } = apiWith(snapshots.removal);
+  const store = new KubeRemovalStore(api);
+  const [record] = (await store.list()).records;
+  await store.setStatus(record, { ...record.status, updatedAt: record.status.updatedAt! });
+  expect(written).toMatchObject([{ status: snapshots.removal.status }]);
 });
 
 test('a reservation that cannot be read stops the guard, and is never dropped', async () => {
