@@ -9,6 +9,9 @@ const interrupted = new AbortController();
 setMaxListeners(0, interrupted.signal);
 // The first signal asks for an orderly stop. A second finds no handler, and ends the process.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => interrupted.abort());
+// A terminal that closes may send this twice, and then takes no more output.
+process.on('SIGHUP', () => interrupted.abort());
+process.stderr.on('error', () => interrupted.abort());
 // A reader that has seen enough, such as `head`, is no fault.
 process.stdout.on('error', () => interrupted.abort());
 

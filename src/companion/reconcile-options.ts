@@ -90,6 +90,7 @@ export function reconcileOptionsFor(
     onReport: (view, report, records) => {
       metrics?.observed(view, report);
       parts.onObserved?.(view, records);
+      snapshotter?.tidy(records.filter(({ spec }) => spec.quorum === view.quorum));
       lastRecords = records;
     },
     onUnobserved: async () => {

@@ -1,21 +1,24 @@
-import { mkdir, rm, stat } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { hostname, networkInterfaces } from 'node:os';
-import { join } from 'node:path';
 import type { Settings } from '../config/settings.js';
 import { machinesIn } from '../core/matching.js';
 import { hostOf } from '../core/members.js';
 import type { RemovalRecord, SavedSnapshot } from '../core/model.js';
-import type { RemovalCall } from '../core/removal-step.js';
+import { isFinished, type RemovalCall } from '../core/removal-step.js';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
 import { placeOf, snapshotSource } from '../core/snapshots.js';
 import { isControlPlane, type View } from '../core/view.js';
 import type { Connections } from '../etcd/connections.js';
+import { clearPartialFiles } from '../etcd/partial-files.js';
 import { saveSnapshot } from '../etcd/snapshot.js';
+import { SnapshotFolder } from './snapshot-folder.js';
 import { SnapshotGate, type SnapshotTaker } from './snapshot-gate.js';
 
 export interface SnapshotterOptions {
   dir: string;
   keep: number;
+  /** The folder is a volume, which every replica may have written to. */
+  existingClaim?: string;
   /** How long one reconcile waits for a snapshot. */
   waitMs?: number;
   connections: Connections;
@@ -28,19 +31,23 @@ export interface SnapshotterOptions {
 /** Writes the snapshots that come before removals, and keeps the folder to its size. */
 export class Snapshotter implements SnapshotTaker {
   readonly gate: SnapshotGate;
+  private readonly folder: SnapshotFolder;
+  /** The UIDs of the records whose snapshots have been looked for. Undefined until the first look. */
+  private lookedFor?: Set<string>;
   private readonly stopped = new AbortController();
   private running: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: SnapshotterOptions) {
     this.gate = new SnapshotGate(this, options.clock, options.log, options.waitMs);
+    this.folder = new SnapshotFolder(options.dir);
   }
 
   /** Undefined where no folder is set. */
   static for(
-    { dir, keep }: Settings['snapshots'],
-    parts: Omit<SnapshotterOptions, 'dir' | 'keep'>,
+    { dir, keep, existingClaim }: Settings['snapshots'],
+    parts: Omit<SnapshotterOptions, 'dir' | 'keep' | 'existingClaim'>,
   ): Snapshotter | undefined {
-    return dir === undefined ? undefined : new Snapshotter({ ...parts, dir, keep });
+    return dir === undefined ? undefined : new Snapshotter({ ...parts, dir, keep, existingClaim });
   }
 
   /** One at a time. `records` are this etcd's. */
@@ -50,6 +57,24 @@ export class Snapshotter implements SnapshotTaker {
     return taking;
   }
 
+  /**
+   * In the background, clears what a killed replica left, and takes over the snapshots that only these records know of.
+   * That cannot wait for the next snapshot, since the records may be gone by then.
+   */
+  tidy(records: RemovalRecord[]): void {
+    const { lookedFor } = this;
+    const finished = records.filter((record) => isFinished(record) && record.status.snapshot);
+    const fresh = finished.filter(({ uid }) => !lookedFor?.has(uid));
+    this.lookedFor = new Set(finished.map(({ uid }) => uid));
+    if (lookedFor && fresh.length === 0) return;
+    this.running = this.running
+      .then(async () => {
+        await this.adopt(fresh);
+        await clearPartialFiles(this.options.dir, this.stopped.signal);
+      })
+      .catch((error: unknown) => this.warnOfPruning(error));
+  }
+
   /** Resolves once no partial file is left. */
   async stop(): Promise<void> {
     this.stopped.abort();
@@ -57,21 +82,24 @@ export class Snapshotter implements SnapshotTaker {
   }
 
   private async save(view: View, call: RemovalCall, records: RemovalRecord[]): Promise<SavedSnapshot> {
-    const { dir, connections, clock, log, nodeName: host = hostname() } = this.options;
+    const { dir, keep, connections, clock, log, nodeName: host = hostname() } = this.options;
     const source = snapshotSource(view);
     if (!source) throw new Error('no member that is known to be sound answers');
     if (isControlPlane(view) && this.runsOnHostOf(call))
       throw new Error(`it would be kept on ${host}, which is leaving; the removal must be done from another host`);
-    const [path, takenAt] = [join(dir, `${call.record.name}.db`), new Date(clock.now()).toISOString()];
+    const takenAt = new Date(clock.now()).toISOString();
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    const bytes = await saveSnapshot(connections, source.id, path, { signal: this.stopped.signal }).catch(
-      (cause: unknown) => {
-        throw new Error(`${host}:${path}`, { cause });
-      },
-    );
+    const { path, bytes } = await saveSnapshot(connections, source.id, dir, {
+      signal: this.stopped.signal,
+      name: (partial) => this.folder.add(partial, call.record.name, { quorum: view.quorum, takenAt }),
+    }).catch((cause: unknown) => {
+      throw new Error(`${host}:${dir}`, { cause });
+    });
     const snapshot = { clusterId: call.reservation.clusterId, takenAt, host, path, bytes };
     log.info({ code: 'SnapshotSaved', quorum: view.quorum, bytes }, `the snapshot is ${placeOf(snapshot)}`);
-    await this.prune(records, path).catch((error: unknown) => log.warn({ code: 'PruneFailed' }, describeError(error)));
+    await this.adopt(records)
+      .then(() => this.folder.prune(view.quorum, keep, path))
+      .catch((error: unknown) => this.warnOfPruning(error));
     return snapshot;
   }
 
@@ -82,21 +110,18 @@ export class Snapshotter implements SnapshotTaker {
     return machinesIn(target.peerURLs).some((host) => own.some(({ address }) => address === host));
   }
 
-  /** The folder may hold other people's files, so only those that are named after a removal are deleted. */
-  private async prune(records: RemovalRecord[], newest: string): Promise<void> {
-    const { dir, keep } = this.options;
-    const files = await Promise.all(
-      records
-        .map(({ name }) => join(dir, `${name}.db`))
-        .filter((path) => path !== newest)
-        .map((path) =>
-          stat(path).then(
-            ({ mtimeMs }) => [{ path, mtimeMs }],
-            () => [],
-          ),
-        ),
-    );
-    const older = files.flat().sort((a, b) => b.mtimeMs - a.mtimeMs);
-    for (const { path } of older.slice(keep - 1)) await rm(path);
+  /** Another host's record says nothing about a file of the same name on this one. */
+  private async adopt(records: RemovalRecord[]): Promise<void> {
+    const { existingClaim, nodeName } = this.options;
+    const ownNames = [nodeName?.toLowerCase(), hostname().toLowerCase()];
+    for (const record of records) {
+      const host = record.status.snapshot?.host.toLowerCase();
+      if (host !== undefined && (existingClaim !== undefined || ownNames.includes(host)))
+        await this.folder.adopt(record);
+    }
+  }
+
+  private warnOfPruning(error: unknown): void {
+    this.options.log.warn({ code: 'PruneFailed' }, describeError(error));
   }
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 
-const DIGEST_BYTES = 32;
+export const DIGEST_BYTES = 32;
 
 /** etcd ends a snapshot with the SHA-256 of all that came before. Its tools check that only when they restore. */
 export class SnapshotChecksum {

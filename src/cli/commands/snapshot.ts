@@ -1,4 +1,5 @@
 import { existsSync, lstatSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { loadSettings } from '../../config/config-file.js';
@@ -58,7 +59,11 @@ export async function snapshot(flags: SnapshotFlags, context: Context, [, file =
   const warnings = source.health === 'healthy' ? [] : ['that member serves no reads, so it may lack recent writes'];
   for (const warning of warnings) printNote(context, `warning: ${warning}`);
   const [takenAt, meter] = [new Date().toISOString(), progressMeter(context)];
-  const bytes = await saveSnapshot(connections, source.id, path, { signal: context.signal, onProgress: meter.show })
+  const { bytes } = await saveSnapshot(connections, source.id, dirname(path), {
+    signal: context.signal,
+    onProgress: meter.show,
+    name: (partial) => rename(partial, path).then(() => path),
+  })
     .catch((error: unknown) => {
       throw new Refusal(`SnapshotFailed: ${path} was not written: ${describeError(error)}.`);
     })

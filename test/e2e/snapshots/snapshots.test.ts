@@ -6,7 +6,7 @@ import { expectExit, jsonOf, startCli } from '../support/operator.js';
 import { deleteNode, QUICK } from '../support/steps.js';
 import { ControlPlane } from '../support/control-plane.js';
 import { callLeader } from '../support/damage.js';
-import { EtcdCluster, type Guard, type Lab, nodePath, QUORUMS, succeed, until } from '../../lab/index.js';
+import { EtcdCluster, type Guard, type Lab, nodePath, QUORUMS, REMOVALS, succeed, until } from '../../lab/index.js';
 
 let plane: ControlPlane;
 let lab: Lab;
@@ -36,6 +36,12 @@ async function restoredValue(file: string, key: string, password?: string): Prom
     await etcd.stop();
   }
 }
+
+/** Without the folder of receipts. */
+const filesIn = (folder: string) =>
+  readdirSync(folder)
+    .filter((name) => name !== '.etcd-guard')
+    .sort();
 
 const withSettings = (settings: object) => plane.restartGuard({ settings: { timing: QUICK, ...settings } });
 
@@ -75,15 +81,38 @@ describe('snapshot save', () => {
     expect(await restoredValue(file, 'canary')).toBe('sings');
   });
 
-  test.each(['the member dies', 'Ctrl-C'])('leaves the old file and no other when %s halfway', async (fault) => {
-    const file = join(dir, 'etcd.db');
-    writeFileSync(file, 'the snapshot of yesterday');
+  test.each(['the member dies', 'SIGINT', 'SIGHUP'] as const)(
+    'leaves the old file and no other after this happens halfway: %s',
+    async (fault) => {
+      const file = join(dir, 'etcd.db');
+      writeFileSync(file, 'the snapshot of yesterday');
+      etcd.member('alone').setLatency(200);
+      const command = startCli(lab, save(file));
+      await command.untilPrinted(/^0% of/m);
+      await (fault === 'the member dies' ? etcd.member('alone').kill() : command.signal(fault));
+      expect(expectExit(await command.result, 1).stderr).toMatch(/SnapshotFailed: .* the stream was cut/);
+      expect([readdirSync(dir), readFileSync(file, 'utf8')]).toEqual([['etcd.db'], 'the snapshot of yesterday']);
+    },
+  );
+
+  test("a kill during a snapshot: the next one clears its partial file, but not a stalled writer's", async () => {
     etcd.member('alone').setLatency(200);
-    const command = startCli(lab, save(file));
-    await command.untilPrinted(/^0% of/m);
-    await (fault === 'Ctrl-C' ? command.signal('SIGINT') : etcd.member('alone').kill());
-    expect(expectExit(await command.result, 1).stderr).toMatch(/SnapshotFailed: .* the stream was cut/);
-    expect([readdirSync(dir), readFileSync(file, 'utf8')]).toEqual([['etcd.db'], 'the snapshot of yesterday']);
+    const stalled = startCli(lab, save(join(dir, 'stalled.db')));
+    await stalled.untilPrinted(/^0% of/m);
+    stalled.signal('SIGSTOP');
+    const stalledFiles = readdirSync(dir);
+    const killed = startCli(lab, save(join(dir, 'killed.db')));
+    await killed.untilPrinted(/^0% of/m);
+    killed.signal('SIGKILL');
+    await killed.result;
+    expect(readdirSync(dir)).toHaveLength(2);
+
+    etcd.member('alone').setLatency(0);
+    expectExit(await lab.cli(save(join(dir, 'next.db'))), 0);
+    expect(readdirSync(dir).sort()).toEqual([...stalledFiles, 'next.db']);
+    stalled.signal('SIGCONT');
+    expectExit(await stalled.result, 0);
+    expect(readdirSync(dir).sort()).toEqual(['next.db', 'stalled.db']);
   });
 
   test('on a disk that is too small it says so, and leaves nothing', async () => {
@@ -127,9 +156,25 @@ describe('before a removal', () => {
       message: expect.stringContaining(path),
       snapshot: { path, host: hostname(), bytes: statSync(path).size },
     });
-    expect(readdirSync(dir).sort()).toEqual([`${records[1].metadata.name}.db`, 'nightly.db'].sort());
+    expect(filesIn(dir)).toEqual([`${records[1].metadata.name}.db`, 'nightly.db'].sort());
     expect(readFileSync(path).includes(`{"id":${BigInt(`0x${records[1].spec.memberId}`)},`)).toBe(true);
     expect(await restoredValue(path, 'canary')).toBe('second');
+  });
+
+  test("removals named like the operator's files leave those untouched, and keep holds once the records are deleted", async () => {
+    const theirs = ['cp3.db', 'nightly.db'];
+    for (const name of theirs) writeFileSync(join(dir, name), `the operator's ${name}`);
+    await withSettings({ snapshots: { dir, keep: 1 } });
+    for (const name of ['cp3', 'nightly']) {
+      if (name === 'nightly') await lab.replace({ name: 'cp3', member: { relayed: true } });
+      await guard.untilHealthy();
+      const { id } = lab.member('cp3');
+      await plane.requestRemoval(name, { memberId: id, allowHealthy: true });
+      expect((await untilRemoval(id, 'MemberRemoved')).status.snapshot.path).toBe(join(dir, `${name}_2.db`));
+      await lab.api.delete(`${REMOVALS}/${name}`);
+    }
+    expect(filesIn(dir)).toEqual([...theirs, 'nightly_2.db']);
+    for (const name of theirs) expect(readFileSync(join(dir, name), 'utf8')).toBe(`the operator's ${name}`);
   });
 
   test('a snapshot that fails blocks a live member with the cause, and the removal goes on once it works', async () => {
@@ -145,7 +190,7 @@ describe('before a removal', () => {
     expect(await lab.etcd.ids()).toContain(id);
     rmSync(blocked);
     await untilRemoval(id, 'MemberRemoved');
-    expect(readdirSync(blocked)).toEqual(['by-hand.db']);
+    expect(filesIn(blocked)).toEqual(['by-hand.db']);
   });
 
   test('a snapshot that fails does not hold up a dead member', async () => {
@@ -170,7 +215,7 @@ describe('before a removal', () => {
     const config = lab.site.write('snapshots.yaml', JSON.stringify({ snapshots: { dir } }));
     const args = ['remove-member', 'cp3', '--healthy', '--yes', '--config', config];
     const { stdout } = expectExit(await lab.cli(args, { etcd: true }), 0);
-    const [file] = readdirSync(dir);
+    const [file] = filesIn(dir);
     expect(stdout).toContain(`1. Save a snapshot in ${dir}.`);
     expect(stdout).toContain(`The snapshot from before is ${hostname()}:${join(dir, file!)}`);
   });
