@@ -53,7 +53,8 @@ export function variablesFor({ operation, user, node, member, etcd, now }: RuleI
   return {
     operation,
     user,
-    node: { name, labels, annotations },
+    // The library tells an object's type by its `constructor`, which a label of that name would hide.
+    node: { name, labels: new Map(Object.entries(labels)), annotations: new Map(Object.entries(annotations)) },
     member: typed(MEMBER, member),
     etcd: { ...typed(ETCD, etcd), members: etcd.members.map((other) => typed(MEMBER, other)) },
     now: new Date(now),

@@ -1,16 +1,17 @@
 import { createContext, Script } from 'node:vm';
-import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
+import type { ASTNode, ParseResult } from '@marcbachmann/cel-js';
 import type { RuleInput, Rules } from '../core/policy.js';
 import { describeError } from '../core/runtime.js';
 import type { PolicyOperation } from '../core/state-policy.js';
 import type { Objection } from '../core/verdict.js';
+import { CelDialect, childrenOf, compilePattern } from './cel-dialect.js';
 import { ruleEnvironment, variablesFor } from './rule-inputs.js';
 
 export const MAX_RULES = 64;
 const MAX_CHARACTERS = 4096;
 const MAX_AST_NODES = 500;
 const MAX_LOOP_DEPTH = 3;
-/** For all rules of one request. The library has no cost budget, and its regular expressions can backtrack. */
+/** For all rules of one request. The library has no cost budget, and loops over a long list can be nested. */
 const EVALUATION_MS = 250;
 
 const LOOPS = ['all', 'exists', 'exists_one', 'filter', 'map'];
@@ -30,7 +31,7 @@ interface Fault {
   range?: { start: number };
 }
 
-let environment: Environment | undefined;
+let dialect: CelDialect | undefined;
 
 function describeFault(expression: string, error: unknown): string {
   const { summary = describeError(error), range } = error as Fault;
@@ -42,16 +43,12 @@ function describeFault(expression: string, error: unknown): string {
 function badLiteral(method: string, argument: ASTNode | undefined): string | undefined {
   if (argument?.op !== 'value' || typeof argument.args !== 'string') return undefined;
   try {
-    if (method === 'matches') new RegExp(argument.args);
+    if (method === 'matches') compilePattern(argument.args);
     if (/^get[A-Z]/.test(method)) new Intl.DateTimeFormat('en', { timeZone: argument.args });
     return undefined;
   } catch (error) {
     return describeError(error);
   }
-}
-
-function childrenOf({ args }: ASTNode): ASTNode[] {
-  return [args].flat(3).filter((each): each is ASTNode => typeof each === 'object' && each !== null && 'op' in each);
 }
 
 function faultIn(node: ASTNode, depth = 0): Fault | undefined {
@@ -72,13 +69,12 @@ export function compileRule(rule: RuleSettings): CompiledRule | string {
   const { name, expression } = rule;
   const wrong = (fault: unknown): string => `the rule ${name}: ${describeFault(expression, fault)}`;
   if (expression.length > MAX_CHARACTERS) return wrong({ summary: `It is longer than ${MAX_CHARACTERS} characters` });
-  environment ??= ruleEnvironment(MAX_AST_NODES);
-  const { error, type = '' } = environment.check(expression);
+  dialect ??= new CelDialect(ruleEnvironment(MAX_AST_NODES));
+  const { error, type = '' } = dialect.check(expression);
   if (error) return wrong(error);
   if (type !== 'bool' && type !== 'dyn') return wrong({ summary: `It gives ${type}, and must give true or false` });
-  const evaluate = environment.parse(expression);
-  const fault = faultIn(evaluate.ast);
-  return fault ? wrong(fault) : { ...rule, evaluate };
+  const fault = faultIn(dialect.syntaxOf(expression));
+  return fault ? wrong(fault) : { ...rule, evaluate: dialect.compile(expression) };
 }
 
 function objectionOf(
@@ -109,11 +105,16 @@ export class RuleSet implements Rules {
   }
 
   objectionsTo(input: RuleInput): Objection[] {
-    const [variables, objections] = [variablesFor(input), [] as Objection[]];
+    const variables = variablesFor(input);
+    const objections: Objection[] = [];
     const left = this.#compiled.filter(({ operations }) => operations.includes(input.operation));
     const { context, script } = (this.#timed ??= { context: createContext({}), script: new Script('run()') });
     context.run = () => {
-      for (; left[0]; left.shift()) objections.push(...[objectionOf(left[0], variables) ?? []].flat());
+      while (left[0]) {
+        const objection = objectionOf(left[0], variables);
+        if (objection) objections.push(objection);
+        left.shift();
+      }
     };
     try {
       script.runInContext(context, { timeout: EVALUATION_MS });
@@ -122,6 +123,8 @@ export class RuleSet implements Rules {
       const action = left.some((rule) => rule.action === 'deny') ? 'deny' : 'warn';
       if (left[0])
         objections.push({ rule: left[0].name, action, message: `it was not evaluated within ${EVALUATION_MS} ms` });
+    } finally {
+      dialect?.forgetPatterns();
     }
     return objections;
   }

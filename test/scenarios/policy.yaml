@@ -48,8 +48,8 @@ a rule that only warns:
 a rule that cannot be evaluated refuses:
   { policy: { rules: [{ name: tier, expression: "true && node.labels['tier'] == 'a'" }] }, stop: cp2, expect: refuse PolicyDenied, says: ['rule tier', 'No such key: tier, at line 1, column 9'] }
 so does one that takes too long:
-  policy: { rules: [{ name: slow, expression: "user.username.matches('^(a+)+$')" }] }
-  user: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab
+  policy: { rules: [{ name: slow, expression: "cel.bind(s, user.username.split(''), cel.bind(l, s + s + s + s + s + s + s + s + s + s, cel.bind(m, l + l + l + l + l, m.all(a, m.all(b, m.all(c, a == c))))))" }] }
+  user: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
   stop: cp2
   expect: refuse PolicyDenied
   says: ['rule slow says: it was not evaluated within']
