@@ -51,7 +51,7 @@ export interface Review {
 }
 
 const reviewSchema = z.object({
-  apiVersion: z.enum(['admission.k8s.io/v1', 'admission.k8s.io/v1beta1']),
+  apiVersion: z.literal('admission.k8s.io/v1'),
   kind: z.literal('AdmissionReview'),
   request: z.object({
     uid: z.string().min(1).max(256),

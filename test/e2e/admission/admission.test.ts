@@ -157,6 +157,7 @@ describe('a bad review', () => {
   test.each([
     ['empty', '', 400, /EmptyReview/],
     ['not JSON', '{"apiVersion":', 400, /not JSON/],
+    ['v1beta1', { ...review({}), apiVersion: 'admission.k8s.io/v1beta1' }, 400, /apiVersion/],
     ['another kind', { apiVersion: 'admission.k8s.io/v1', kind: 'Pod' }, 400, /kind/],
     ['without a UID', review({}), 400, /request\.uid/],
     [
