@@ -57,7 +57,7 @@ export function dryRunRegistration(api: KubeApi, timeoutMs: number): Promise<Dry
 
 /**
  * Has the webhook probe one etcd now, and gives the digest of what it found. It takes the right to patch that Node, or
- * to create Nodes. Undefined without either, and from a guard that is older or does not answer.
+ * to create Nodes. Undefined without either, and from a guard that does not answer.
  */
 export async function dryRunProbe(
   api: KubeApi,

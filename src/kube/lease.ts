@@ -25,16 +25,15 @@ export interface Lease extends Standing {
   holder?: string;
   /** Has `policy` if its holder has one. A command that cannot read the policy learns from this that it lacks something. */
   features: string[];
-  /** For each etcd, a renewal that its stored report was observed after. An older holder does not say. */
-  observedAfter?: Map<string, number>;
+  /** For each etcd, a renewal that its stored report was observed after. */
+  observedAfter: Map<string, number>;
   resourceVersion: string;
   /** On its holder's clock. */
   renewedAt: number;
   durationMs: number;
 }
 
-function parseObserved(text: string | undefined): Map<string, number> | undefined {
-  if (text === undefined) return undefined;
+function parseObserved(text = ''): Map<string, number> {
   return new Map([...text.matchAll(/([^,=]+)=(\d+)/g)].map(([, quorum = '', renewal]) => [quorum, Number(renewal)]));
 }
 

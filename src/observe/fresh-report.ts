@@ -21,22 +21,13 @@ async function untilVouchedFor(
   const isSettled = (guard: GuardState): boolean => {
     if (guard.state !== 'running') return true;
     if (guard.lease.renewedAt !== lease.renewedAt) renewals.add(guard.lease.renewedAt);
-    return renewals.has(guard.lease.observedAfter?.get(quorum));
+    return renewals.has(guard.lease.observedAfter.get(quorum));
   };
   const until = systemClock.now() + lagMs + lease.durationMs + SLACK_MS;
   const guard = await poll(systemClock, { everyMs: POLL_MS, until, signal }, read, isSettled);
   return isSettled(guard)
     ? guard
     : { state: 'stopped', stored, why: `the guard runs, but has not published a fresh probe of ${quorum}` };
-}
-
-/** All that an older guard allows: the time of one more probe, and then a renewal to show that it was there to make it. */
-async function untilProbeIsDue(read: Read, lagMs: number, signal: AbortSignal): Promise<GuardState> {
-  await systemClock.sleep(lagMs, signal);
-  const first = await read();
-  const isNewer = (guard: GuardState): boolean =>
-    first.state !== 'running' || guard.state !== 'running' || guard.seenAt !== first.seenAt;
-  return isNewer(first) ? first : poll(systemClock, { everyMs: POLL_MS, signal }, read, isNewer);
 }
 
 /**
@@ -51,9 +42,7 @@ export async function awaitFreshReport(
   signal: AbortSignal,
 ): Promise<GuardState> {
   const read: Read = () => awaitGuard(cluster, quorum, signal);
-  const guard = await (before.lease.observedAfter
-    ? untilVouchedFor(read, quorum, before, lagMs, signal)
-    : untilProbeIsDue(read, lagMs, signal));
+  const guard = await untilVouchedFor(read, quorum, before, lagMs, signal);
   if (signal.aborted) throw new Error('interrupted');
   // The report was read before the Lease, so it is read once more.
   return guard.state === 'running' ? read() : guard;
