@@ -34,7 +34,6 @@ export class ChangeWatch {
       this.path,
       {
         name: this.name,
-        optional: true,
         list: () => {
           forget();
           return Promise.resolve('');

@@ -4,7 +4,7 @@ import { API_VERSION, GROUP } from '../core/names.js';
 import type { EventSink, GuardEvent } from '../core/ports.js';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
 import { plain } from '../core/wording/text.js';
-import { commits, unlessStatus } from './api-error.js';
+import { commits, unlessMissing } from './api-error.js';
 import { type KubeApi, MERGE_PATCH } from './api.js';
 
 /** Events about cluster-scoped objects live in `default`. */
@@ -79,8 +79,7 @@ export class KubeEvents implements EventSink {
     };
     for (let tries = 0; tries < MAX_CONFLICTS; tries += 1) {
       if (await commits(core.createNamespacedEvent({ namespace, body }))) return;
-      // An older chart grants no get.
-      const earlier = await unlessStatus([403, 404], core.readNamespacedEvent({ namespace, name }));
+      const earlier = await unlessMissing(core.readNamespacedEvent({ namespace, name }));
       const patch = {
         metadata: { resourceVersion: earlier?.metadata.resourceVersion },
         count: (earlier?.count ?? 1) + count,

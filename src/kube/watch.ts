@@ -21,8 +21,6 @@ export interface Watcher {
   list(): Promise<string>;
   /** Follows only the object of this name, which is all that a Role with `resourceNames` allows. */
   name?: string;
-  /** The caller can do without the watch, so one that keeps failing is tried less and less often. */
-  optional?: boolean;
   opened?(): void;
   changed(metadata: Metadata, type: string): void;
   /** Events may have been missed. */
@@ -104,14 +102,13 @@ export async function watchMetadata(
   const stopped = (): boolean => signal.aborted;
   let version: string | undefined;
   let lastFault: string | undefined;
-  let failures = 0;
   while (!stopped()) {
     const started = clock.now();
     try {
       version ??= await watcher.list();
       const reached: string = await watchOnce(options, path, version, watcher, signal);
       version = version === '' ? undefined : reached;
-      [lastFault, failures] = [undefined, 0];
+      lastFault = undefined;
     } catch (error) {
       if (stopped()) return;
       version = undefined;
@@ -121,9 +118,7 @@ export async function watchMetadata(
       if (fault !== lastFault)
         log.warn({ code: 'WatchLost', path }, `the watch of ${path} stopped, and starts again: ${fault}`);
       lastFault = fault;
-      if (watcher.optional) failures += 1;
     }
-    const retryMs = Math.max(RETRY_MS, Math.min(RETRY_MS * 2 ** (failures - 1), options.timeoutMs));
-    await clock.sleep(Math.max(0, started + retryMs - clock.now()), signal);
+    await clock.sleep(Math.max(0, started + RETRY_MS - clock.now()), signal);
   }
 }

@@ -95,7 +95,7 @@ test("an eviction is judged on live Pods and a new probe, whoever's turn it is",
 // eslint-disable-next-line jest/expect-expect -- expectChangesNoticed has it
 test('a deleted EtcdQuorum and a wiped caBundle are put back', expectChangesNoticed);
 
-test("under the release's RBAC, which lacks those watches, the guard reads instead", async () => {
+test('a watch that is not open is reported once, and is not taken to mean that nothing has changed', async () => {
   for (const path of [`${RBAC}/clusterroles/etcd-guard`, `${RBAC}/namespaces/etcd-guard/roles/etcd-guard`]) {
     const { rules } = await lab.api.get(path);
     for (const rule of rules)
