@@ -310,13 +310,30 @@ data:
       cert: ""
       endpoints: []
       key: ""
+    guardControlPlane: true
     logLevel: info
     mode: enforce
     policy:
+      allowRke2TwoToOne: false
       automatedDeleteAfter: 15m
+      backupCronJob: ""
+      maxSnapshotAge: ""
+      minHealthyFor: 0s
+      minVoters: 0
+      override:
+        requireReason: false
+        restricted: false
+      refuseEvictionWithPreStop: false
       refuseUnsafeCordon: false
+      refuseUnsafeScale: false
       repairRoleDrift: false
+      rules: []
+    snapshots:
+      dir: ""
+      existingClaim: ""
+      keep: 3
     statefulSets: []
+    stopDepartingApiServer: false
     system: auto
     timing: {}
     webhook:
@@ -540,7 +557,7 @@ spec:
         app.kubernetes.io/name: etcd-guard
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: 3224d091aa0a50bc54882f75e8b5688af9a688f3ef7725f7ae74b5f4eaa6c7fb
+        checksum/config: 0115df8d317aba87992f3464fced1585cc2ab14ac4ef4ce7c6d41ef1f33a2038
     spec:
       serviceAccountName: etcd-guard
       hostNetwork: true

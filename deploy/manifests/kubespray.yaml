@@ -310,13 +310,30 @@ data:
       cert: ""
       endpoints: []
       key: ""
+    guardControlPlane: true
     logLevel: info
     mode: enforce
     policy:
+      allowRke2TwoToOne: false
       automatedDeleteAfter: 15m
+      backupCronJob: ""
+      maxSnapshotAge: ""
+      minHealthyFor: 0s
+      minVoters: 0
+      override:
+        requireReason: false
+        restricted: false
+      refuseEvictionWithPreStop: false
       refuseUnsafeCordon: false
+      refuseUnsafeScale: false
       repairRoleDrift: false
+      rules: []
+    snapshots:
+      dir: ""
+      existingClaim: ""
+      keep: 3
     statefulSets: []
+    stopDepartingApiServer: false
     system: kubespray
     timing: {}
     webhook:
@@ -540,7 +557,7 @@ spec:
         app.kubernetes.io/name: etcd-guard
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: 8db0f7551398873668937763fc57452b7e5cdf0c6b320a805b3dbc7f59d4270f
+        checksum/config: 268e2d406db123047c2efc85557039745106d288446c4bfab0e33e1284c52d69
     spec:
       serviceAccountName: etcd-guard
       hostNetwork: true

@@ -254,8 +254,8 @@ describe('each preset gets what it needs, and no more', () => {
   test.each([
     [{ preset: 'none' }, false],
     [{ guardControlPlane: false }, false],
-    [{ preset: 'none', etcdClient: { secretName: 'client' } }, undefined],
-    [{ preset: 'none', etcd: { endpoints: ['10.0.0.1:2379'] } }, undefined],
+    [{ preset: 'none', etcdClient: { secretName: 'client' } }, true],
+    [{ preset: 'none', etcd: { endpoints: ['10.0.0.1:2379'] } }, true],
   ])('%j renders guardControlPlane as %j', async (values, rendered) => {
     expect((configOf(await render(values)) as any).guardControlPlane).toBe(rendered);
   });

@@ -61,20 +61,11 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- if and (not .Values.etcdClient.secretName) (or .Values.etcd.key (has .Values.preset (list "kubespray" "rke2"))) }}true{{ end -}}
 {{- end -}}
 
-{{/*
-The config file. The program rejects keys that it does not know, so only its own are picked. A newer setting is left out
-while it has its default, so that an older Pod that restarts during an upgrade can still read the file.
-*/}}
+{{/* The config file. The program rejects keys that it does not know, so only its own are picked. */}}
 {{- define "etcd-guard.config" -}}
-{{- $config := pick .Values "mode" "system" "logLevel" "etcd" "statefulSets" "policy" "timing" "webhook" "certificates" | deepCopy -}}
+{{- $config := pick .Values "mode" "system" "logLevel" "guardControlPlane" "stopDepartingApiServer" "etcd" "statefulSets" "snapshots" "policy" "timing" "webhook" "certificates" | deepCopy -}}
 {{- $unreachable := and (eq .Values.preset "none") (not .Values.etcd.endpoints) (not .Values.etcdClient.secretName) -}}
-{{- if or $unreachable (eq (toString .Values.guardControlPlane) "false") }}{{ $_ := set $config "guardControlPlane" false }}{{ end -}}
-{{- if .Values.stopDepartingApiServer }}{{ $_ := set $config "stopDepartingApiServer" true }}{{ end -}}
-{{- if (.Values.snapshots | default dict).dir }}{{ $_ := set $config "snapshots" (omit .Values.snapshots "existingClaim") }}{{ end -}}
-{{- $_ := unset $config.policy "override" -}}
-{{- range list "allowRke2TwoToOne" "refuseUnsafeScale" "refuseEvictionWithPreStop" "minVoters" "minHealthyFor" "maxSnapshotAge" "backupCronJob" "rules" -}}
-  {{- if or (not (get $config.policy .)) (eq (toString (get $config.policy .)) "0s") }}{{ $_ := unset $config.policy . }}{{ end -}}
-{{- end -}}
+{{- if $unreachable }}{{ $_ := set $config "guardControlPlane" false }}{{ end -}}
 {{- if and (eq .Values.preset "kubespray") (eq .Values.system "auto") }}{{ $_ := set $config "system" "kubespray" }}{{ end -}}
 {{- if not .Values.webhook.url -}}
   {{- if .Values.etcdClient.secretName -}}
