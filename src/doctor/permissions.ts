@@ -14,7 +14,7 @@ interface Permission {
 
 const ACCOUNT = 'etcd-guard';
 
-/** What the guard cannot do its job without. `statefulSets` are EtcdQuorum names. */
+/** What the guard needs. `statefulSets` are EtcdQuorum names. */
 function neededPermissions(
   namespace: string,
   { webhook, certificates }: Settings,
@@ -25,18 +25,23 @@ function neededPermissions(
   const issues = certificates.source === 'self';
   return [
     ...each('get list watch patch', '', 'nodes'),
-    ...each('get list create', GROUP, 'etcdquorums'),
+    ...each('get list watch create', GROUP, 'etcdquorums'),
     ...each('list watch create delete', GROUP, 'etcdmemberremovals'),
     ...each('update', GROUP, 'etcdquorums', { subresource: 'status' }),
     ...each('update', GROUP, 'etcdmemberremovals', { subresource: 'status' }),
-    ...each(issues ? 'get patch' : 'get', 'admissionregistration.k8s.io', 'validatingwebhookconfigurations', {
-      name: webhook.configurationName,
-    }),
-    ...each('get update', 'coordination.k8s.io', 'leases', { namespace, name: 'etcd-guard' }),
+    ...each(
+      issues ? 'get watch patch' : 'get watch',
+      'admissionregistration.k8s.io',
+      'validatingwebhookconfigurations',
+      {
+        name: webhook.configurationName,
+      },
+    ),
+    ...each('get watch update', 'coordination.k8s.io', 'leases', { namespace, name: 'etcd-guard' }),
     ...each('create', 'coordination.k8s.io', 'leases', { namespace }),
-    ...each(issues ? 'get update' : 'get', '', 'secrets', { namespace, name: certificates.secretName }),
+    ...each(issues ? 'get watch update' : 'get watch', '', 'secrets', { namespace, name: certificates.secretName }),
     ...(issues ? each('create', '', 'secrets', { namespace }) : []),
-    ...each('create patch', '', 'events', { namespace: 'default' }),
+    ...each('get create patch', '', 'events', { namespace: 'default' }),
     ...statefulSets.flatMap((quorum) => {
       const [home, ...name] = quorum.split('.');
       return [
