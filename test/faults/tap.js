@@ -41,8 +41,7 @@ function wrap(owner, method, around) {
   };
 }
 
-// The released build calls it `look`.
-wrap(Remover, 'look' in Remover.prototype ? 'look' : 'observe', function (real) {
+wrap(Remover, 'observe', function (real) {
   if (this.options.observer.quorum === CONTROL_PLANE) lookBegan = trueTime();
   return real();
 });

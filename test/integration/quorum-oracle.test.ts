@@ -20,7 +20,7 @@ function statesWith(causes: Member['leaving'][]): State[] {
 function seatOf(state: State, index: number): Member {
   const listed = { id: `a${index}`, name: `cp${index}`, peerURLs: [], clientURLs: [], leader: false };
   const contact = ({ healthy: 'full', unknown: 'fault', silent: 'none' } as const)[state.health];
-  return { ...listed, ...state, contact, everReached: true, match: { kind: 'none', hosts: [] } };
+  return { ...listed, ...state, contact, match: { kind: 'none', hosts: [] } };
 }
 
 /** It shares no arithmetic with the real sums: it plays the operation out, and holds a vote. */

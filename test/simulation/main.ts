@@ -9,10 +9,9 @@ import { compile } from './compile.js';
 const options = {
   seed: { type: 'string', default: '1' },
   histories: { type: 'string', default: '100000' },
-  released: { type: 'boolean', default: false },
 } as const;
 
-const USAGE = 'usage: npm run test:simulation -- [--seed INTEGER] [--histories COUNT] [--released]';
+const USAGE = 'usage: npm run test:simulation -- [--seed INTEGER] [--histories COUNT]';
 
 function parseFlags() {
   const { values } = parseArgs({ options });
@@ -28,7 +27,7 @@ export type Flags = ReturnType<typeof parseFlags>;
 async function start(flags: Flags): Promise<Worker> {
   const folder = mkdtempSync(join(tmpdir(), 'etcd-guard-simulation-'));
   try {
-    compile(folder, flags.released);
+    compile(folder);
     // With no arguments it runs without tsx. Nearly all that a history allocates dies young.
     const settings = { workerData: flags, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 96 } };
     const worker = new Worker(join(folder, 'test/simulation/worker.js'), settings);

@@ -55,9 +55,7 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
       });
     },
   };
-  // The rules of the first release take the list itself.
-  const listRemovals = () =>
-    link.toApi(() => Object.assign([...api.objects.records], { records: api.objects.records, invalid: [] }));
+  const listRemovals = () => link.toApi(() => ({ records: api.objects.records, invalid: [] }));
   return {
     listRemovals,
     clock: { now: () => Math.floor(scheduler.now) + skewMs, monotonic: () => scheduler.now - startedAt, sleep },

@@ -54,8 +54,6 @@ export function probe(world: World): { result: EtcdProbe; timesOut: boolean } {
       contact,
       portClosed: (asked && isPortClosed(member)) || undefined,
       heardByLeader: asked && counter ? member.up && member.partition !== 'mute' : undefined,
-      // Only the rules of the first release read this.
-      everReached: answers(member),
     };
   });
   return { result: { reachable: true, clusterId: etcd.clusterId, quorate, members, alarms: [] }, timesOut };

@@ -1,4 +1,4 @@
-/** All that the simulation takes from src. `released-source.ts` gives the same names for the released rules. */
+/** All that the simulation takes from src. */
 export { HoldKeeper } from '../../src/companion/hold-keeper.js';
 export { type NodeWriter, reconcileNodes } from '../../src/companion/node-reconciler.js';
 export { Remover } from '../../src/companion/remover.js';
@@ -25,5 +25,3 @@ export { LockAdmission } from '../../src/webhook/lock-admission.js';
 export { NodeAdmission } from '../../src/webhook/node-admission.js';
 export { PodAdmission } from '../../src/webhook/pod-admission.js';
 export type { Caller } from '../../src/webhook/reserve.js';
-
-export const HAS_POLICY_AND_LOCKS: boolean = true;

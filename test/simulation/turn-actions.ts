@@ -1,7 +1,7 @@
 import type { Granted } from '../promises/history.js';
 import { allows, type Deployment, type Judge } from './deployment.js';
 import { type Action, reachesStorage } from './node-actions.js';
-import { HAS_POLICY_AND_LOCKS, LOCK_ANNOTATION, type NodeFacts, type Verdict } from './source.js';
+import { LOCK_ANNOTATION, type NodeFacts, type Verdict } from './source.js';
 import { BANNED_USER, type World } from './world.js';
 
 interface Turn extends Pick<Granted, 'operation' | 'host' | 'until'> {
@@ -33,7 +33,6 @@ async function takeTurn(world: World, guard: Deployment, { operation, host, unti
 export const lock: Action = (world, guard, { host }) => {
   const seconds = world.random.pick([1, 60, 1800]);
   const value = `${Math.floor(world.random.between(0x1000_0000, 0xffff_ffff)).toString(16)} ${seconds}s`;
-  if (!HAS_POLICY_AND_LOCKS) return undefined;
   return takeTurn(world, guard, {
     operation: 'lock',
     host,

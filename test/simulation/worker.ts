@@ -10,7 +10,7 @@ const row = (count: number, label: string): void => console.log(`${String(count)
 const historiesIn = (failures: Survey['failures']): number => new Set(failures.map(({ seed }) => seed)).size;
 
 /** Prints what the histories held and which failed. True if none did. */
-async function runSurvey(seed: number, histories: number, released: boolean): Promise<boolean> {
+async function runSurvey(seed: number, histories: number): Promise<boolean> {
   let shown = 0;
   const { counts, failures } = await survey(seed, histories, {
     onHistory: (soFar) => {
@@ -27,14 +27,13 @@ async function runSurvey(seed: number, histories: number, released: boolean): Pr
     console.log('Histories that failed, by promise:');
     for (const name of Object.keys(CHECKERS))
       row(historiesIn(failures.filter(({ promise }) => promise === name)), name);
-    const flags = `--seed ${failures[0].seed} --histories 1${released ? ' --released' : ''}`;
-    console.log(`To see one: npm run test:simulation -- ${flags}`);
+    console.log(`To see one: npm run test:simulation -- --seed ${failures[0].seed} --histories 1`);
   }
   console.log(`${histories - historiesIn(failures)} passed, ${historiesIn(failures)} failed`);
   return failures.length === 0;
 }
 
 parentPort?.postMessage('loaded');
-const { seed, histories, released } = workerData as Flags;
-const passed = await runSurvey(seed, histories, released);
+const { seed, histories } = workerData as Flags;
+const passed = await runSurvey(seed, histories);
 process.exitCode = passed ? 0 : 1;

@@ -4,14 +4,7 @@ import { Distribution } from './distribution.js';
 import { SimulatedEtcd, type Member } from './etcd.js';
 import { Random } from './random.js';
 import { Scheduler } from './scheduler.js';
-import {
-  HAS_POLICY_AND_LOCKS,
-  type Host,
-  LOCK_ANNOTATION,
-  type Mode,
-  OVERRIDE_ANNOTATION,
-  settingsSchema,
-} from './source.js';
+import { type Host, LOCK_ANNOTATION, type Mode, OVERRIDE_ANNOTATION, settingsSchema } from './source.js';
 import { type System, SYSTEMS } from './systems.js';
 
 export const SETTINGS = settingsSchema.parse({});
@@ -23,7 +16,7 @@ const POLICIES = [
   { refuseUnsafeCordon: true, minVoters: 3, rules: RULES },
   { minVoters: 4, minHealthyFor: '10s' },
   { rules: RULES },
-].map((policy) => (HAS_POLICY_AND_LOCKS ? settingsSchema.parse({ policy }) : SETTINGS).policy);
+].map((policy) => settingsSchema.parse({ policy }).policy);
 export const STATEFUL_SET = { namespace: 'shop', name: 'etcd' };
 /** The API server's request timeout. Nothing commits later than this after it was asked for. */
 export const LATEST_COMMIT_MS = 60_000;
