@@ -2,7 +2,7 @@ import { type Guard, type Lab, nodePath, type Replica, until } from '../lab/inde
 import type { Build } from './builds.js';
 
 export const MACHINES = ['cp1', 'cp2', 'cp3'];
-export const SETTINGS = { timing: { probeInterval: '500ms' } };
+const SETTINGS = { timing: { probeInterval: '500ms' } };
 export const FINALIZER = 'etcdguard.dev/member-removal';
 export const LEASE = '/apis/coordination.k8s.io/v1/namespaces/etcd-guard/leases/etcd-guard';
 

@@ -36,6 +36,13 @@ async function upgrade({ keepCrds = false } = {}): Promise<void> {
   await until(() => leads(guard.replicas[0]), "today's build to lead");
 }
 
+/** Waits for three more observations of etcd, so that the guard has had its chance to act. */
+async function untilObserved(): Promise<void> {
+  const lookedAt = async () => /^etcd_guard_last_observation\S+ (\S+)/m.exec(await guard.replicas[0].metrics())?.[1];
+  const seen = new Set<string | undefined>();
+  await until(async () => seen.add(await lookedAt()).size > 3, "today's build to observe etcd");
+}
+
 async function expectCp3Removed(): Promise<any> {
   await lab.nodes.untilGone('cp3');
   await expectMembers(lab, ['cp1', 'cp2']);
@@ -63,6 +70,27 @@ test("an upgrade keeps the certificate, the EtcdQuorum and the Nodes' labels and
   expect(await stored()).toEqual(before);
 });
 
+test('a lock that was taken with the release still keeps a second host out, until unlock ends it', async () => {
+  await succeed(guard.cli(['lock', 'cp2', '--ttl', '1h', '--reason', 'kernel']), "the release's lock");
+  await upgrade();
+  const locks = async () => JSON.parse((await guard.cli(['status', '-o', 'json'])).stdout).locks ?? [];
+  await untilObserved();
+  expect(await locks()).toMatchObject([{ node: 'cp2', user: 'kubernetes-admin', reason: 'kernel' }]);
+  expect(await guard.cli(['lock', 'cp3'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('OperationInProgress'),
+  });
+  expect((await guard.cli(['check', 'stop', 'cp3'])).exitCode).toBe(1);
+  await expectMembers(lab, MACHINES);
+
+  expect(await guard.cli(['unlock', 'cp2'])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('Unlocked'),
+  });
+  expect(await guard.cli(['lock', 'cp3', '--wait', '30s'])).toMatchObject({ exitCode: 0 });
+  expect(await locks()).toMatchObject([{ node: 'cp3' }]);
+});
+
 test('a delete that the release admitted just before it was killed is finished', async () => {
   await admitWithoutRemoving(guard, 'cp3');
   await guard.kill();
@@ -81,9 +109,7 @@ test.each([
 ])('a removal that the release left blocked waits for the dead member, then finishes, with %s', async (_, keepCrds) => {
   const blocked = await blockRemoval(guard);
   await upgrade({ keepCrds });
-  const lookedAt = async () => /^etcd_guard_last_observation\S+ (\S+)/m.exec(await guard.replicas[0].metrics())?.[1];
-  const seen = new Set<string | undefined>();
-  await until(async () => seen.add(await lookedAt()).size > 3, "today's build to have had its chance to act");
+  await untilObserved();
   await expectMembers(lab, MACHINES);
   expect((await lab.nodes.find('cp3')).metadata.finalizers).toEqual([FINALIZER]);
 

@@ -189,7 +189,7 @@ export class Guard {
       // As in the Dockerfile.
       '--heap-growing-percent=50',
       ...(options.nodeArgs ?? []),
-      this.replicas[replica]?.entryPoint ?? options.entryPoint ?? DEFAULT_PROGRAM.entryPoint,
+      options.entryPoint ?? DEFAULT_PROGRAM.entryPoint,
       'serve',
       ...['--kubeconfig', this.kubeconfigs[replica % this.kubeconfigs.length]!],
       ...['--config', lab.site.write(`guard-${this.host}-${replica}.yaml`, JSON.stringify(options.settings ?? {}))],

@@ -7,8 +7,6 @@ export class Replica {
   readonly url: string;
   readonly metricsUrl: string;
   daemon?: Daemon;
-  /** Set it to run another build than the guard's. */
-  entryPoint?: string;
   /** It has been ready since it last started, so the balancer may use it. */
   private wasReady = false;
 
