@@ -21,6 +21,14 @@ export default ts.config(
       'max-lines-per-function': ['error', { max: 70, skipComments: true, skipBlankLines: true }],
       'max-depth': ['error', 4],
       'no-console': 'error',
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "NewExpression[callee.name='Error'] > :matches(Literal[value=/^[A-Z][A-Za-z]+: /], TemplateLiteral[quasis.0.value.raw=/^[A-Z][A-Za-z]+: /])",
+          message: 'Nothing reads a code out of a message. Throw a CodedError.',
+        },
+      ],
     },
   },
   {

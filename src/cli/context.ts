@@ -1,3 +1,7 @@
+import { CodedError, type CodedErrorOptions, EXIT } from '../core/errors.js';
+
+export { EXIT, type ExitCode } from '../core/errors.js';
+
 /** The process, as commands see it. */
 export interface Context {
   env: Record<string, string | undefined>;
@@ -8,19 +12,10 @@ export interface Context {
   signal: AbortSignal;
 }
 
-export const EXIT = { ok: 0, refused: 1, usage: 2, unknown: 3 } as const;
-
-export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
-
-/** A command has said no. The message starts with a code, and may have several lines. */
-export class Refusal extends Error {
-  constructor(
-    message: string,
-    readonly exitCode: ExitCode = EXIT.refused,
-    /** For a message that starts with none. */
-    readonly code?: string,
-  ) {
-    super(message);
+/** A command has said no. */
+export class Refusal extends CodedError {
+  constructor(code: string, summary: string, options: CodedErrorOptions = {}) {
+    super(code, summary, { ...options, exitCode: options.exitCode ?? EXIT.refused });
   }
 }
 

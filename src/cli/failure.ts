@@ -1,8 +1,9 @@
 import { CommanderError } from 'commander';
-import { ClusterMismatch, describeError, UsageError } from '../core/runtime.js';
-import { plain } from '../core/wording/text.js';
-import { ApiError, NO_CREDENTIALS } from '../kube/api-error.js';
-import { EXIT, type ExitCode, Refusal } from './context.js';
+import { CodedError } from '../core/errors.js';
+import { ClusterMismatch, describeError, UsageError, withCause } from '../core/runtime.js';
+import { plain, stepLine } from '../core/wording/text.js';
+import { ApiError } from '../kube/api-error.js';
+import { type ExitCode, Refusal } from './context.js';
 
 /** What any command prints with `-o json` when it refuses or fails. */
 export interface ErrorReport {
@@ -18,38 +19,34 @@ export interface Failure extends ErrorReport {
 const QUORUM_HINT =
   '. If etcd may have lost quorum, run etcd-guard status or etcd-guard recover as root on a control-plane host: they need no API server there';
 
-const plainLines = (text: string): string => text.split('\n').map(plain).join('\n');
-
-function isDown(error: unknown): boolean {
-  return error instanceof ApiError && (error.status >= 500 || error.message.startsWith('cannot reach'));
+function fromApiError(error: ApiError): CodedError {
+  const { status, failure } = error;
+  const summary = describeError(error);
+  if (failure.kind === 'no-credentials') return new CodedError('InvalidKubeconfig', summary);
+  if (failure.kind === 'unreachable' || status >= 500)
+    return new CodedError('ApiServerUnavailable', summary + QUORUM_HINT);
+  return new CodedError(status === 401 || status === 403 ? 'AccessDenied' : 'ApiError', summary);
 }
 
-function wordingOf(error: unknown): Pick<Failure, 'exitCode' | 'text'> {
-  if (error instanceof CommanderError) return { exitCode: EXIT.usage, text: plainLines(error.message) };
-  if (error instanceof Refusal) return { exitCode: error.exitCode, text: plainLines(error.message) };
-  if (error instanceof ClusterMismatch)
-    return { exitCode: error.refusesChange ? EXIT.refused : EXIT.unknown, text: plain(error.message) };
-  return {
-    exitCode: error instanceof UsageError ? EXIT.usage : EXIT.unknown,
-    text: `error: ${plain(describeError(error))}${isDown(error) ? QUORUM_HINT : ''}`,
-  };
+/** An error that is not one of ours gets a code by its kind. */
+function asCodedError(error: unknown): CodedError {
+  if (error instanceof CodedError) return error;
+  if (error instanceof ApiError) return fromApiError(error);
+  if (!(error instanceof CommanderError)) return new CodedError('CommandFailed', describeError(error));
+  // commander gives its message only as it prints it.
+  const [summary = '', ...details] = error.message.replace(/^error: /, '').split('\n');
+  return new UsageError(summary, { details });
 }
 
-function codeOf(error: unknown, exitCode: ExitCode): string {
-  if ((error instanceof UsageError || error instanceof Refusal) && error.code) return error.code;
-  if (exitCode === EXIT.usage) return 'InvalidUsage';
-  if (error instanceof ApiError && error.message === NO_CREDENTIALS) return 'InvalidKubeconfig';
-  if (isDown(error)) return 'ApiServerUnavailable';
-  if (error instanceof ApiError) return [401, 403].includes(error.status) ? 'AccessDenied' : 'ApiError';
-  return 'CommandFailed';
+/** A refusal starts with its code. A fault starts with `error:`, and shows its code only if that says more than the text. */
+function prefixOf(error: unknown): string {
+  if (error instanceof Refusal || error instanceof ClusterMismatch) return `${error.code}: `;
+  return error instanceof CodedError && !(error instanceof UsageError) ? `error: ${error.code}: ` : 'error: ';
 }
 
-/** The one place where an exception becomes a message. Ours begin with their code; the others get one by their kind. */
+/** The one place where an exception becomes a message. */
 export function failureOf(error: unknown): Failure {
-  const { exitCode, text } = wordingOf(error);
-  const line = text.replace(/^error: /, '');
-  const isForeign = error instanceof ApiError || error instanceof UsageError;
-  const [, code = codeOf(error, exitCode), message = line] =
-    (!isForeign && /^([A-Z][A-Za-z]+): (.*)$/s.exec(line)) || [];
-  return { exitCode, text, error: { code, message } };
+  const { code, summary, cause, details, steps, exitCode } = asCodedError(error);
+  const message = [withCause(summary, cause), ...details, ...steps.map(stepLine)].map(plain).join('\n');
+  return { exitCode, text: prefixOf(error) + message, error: { code, message } };
 }

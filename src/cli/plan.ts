@@ -13,10 +13,9 @@ export async function openForChange(flags: CommonFlags, context: Context): Promi
 
 export function assertGuarded({ topology }: View): void {
   if (topology === 'Unguarded')
-    throw new Refusal(
-      "NotGuarded: the control plane's etcd is not guarded, so its members are not known.",
-      EXIT.unknown,
-    );
+    throw new Refusal('NotGuarded', "the control plane's etcd is not guarded, so its members are not known.", {
+      exitCode: EXIT.unknown,
+    });
 }
 
 /** Prints the plan and asks. False on a dry run; a "no" is a refusal. */
@@ -33,6 +32,6 @@ export async function confirmPlan(
     return false;
   }
   if (!(await confirm(plan.question ?? 'Go ahead?', flags, context)) || context.signal.aborted)
-    throw new Refusal('Declined: nothing was changed.');
+    throw new Refusal('Declined', 'nothing was changed.');
   return true;
 }

@@ -1,4 +1,5 @@
 import { auditEvents } from '../core/audit.js';
+import { CodedError } from '../core/errors.js';
 import { applyPolicy, hasPolicy, hasRules, type User } from '../core/policy.js';
 import type { Verdict } from '../core/verdict.js';
 import { KubeEvents } from '../kube/events.js';
@@ -14,8 +15,9 @@ import type { Session } from './session.js';
 /** Who the policy is to be asked about. Throws where the guard has a policy that this command has not seen. */
 export async function policyUser({ cluster, settings }: Session, guard: GuardState): Promise<User> {
   if (guard.state === 'running' && guard.lease.features.includes('policy') && !hasPolicy(settings.policy))
-    throw new Error(
-      'PolicyUnknown: the guard has a policy, and its ConfigMap etcd-guard cannot be read or lacks it; get that right, or give its values with --config',
+    throw new CodedError(
+      'PolicyUnknown',
+      'the guard has a policy, and its ConfigMap etcd-guard cannot be read or lacks it; get that right, or give its values with --config',
     );
   return hasRules(settings.policy) ? whoami(cluster.api) : { username: '', groups: [] };
 }

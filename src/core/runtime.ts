@@ -1,3 +1,5 @@
+import { CodedError, type CodedErrorOptions, EXIT } from './errors.js';
+
 /** What code with side effects is handed, so that tests and the simulation can stand in for it. */
 export interface Clock {
   /** Milliseconds since the epoch. */
@@ -18,24 +20,26 @@ export interface Log {
   error: LogMethod;
 }
 
-/** The command line or the config file is wrong. Any other error means that we could not find out. */
-export class UsageError extends Error {
-  readonly code?: string;
-
-  constructor(message: string, options?: ErrorOptions & { code?: string }) {
-    super(message, options);
-    this.code = options?.code;
+/** The command line or the config file is wrong. */
+export class UsageError extends CodedError {
+  constructor(summary: string, options: Omit<CodedErrorOptions, 'exitCode'> & { code?: string } = {}) {
+    super(options.code ?? 'InvalidUsage', summary, { ...options, exitCode: EXIT.usage });
+    // Its code is shown only in JSON.
+    this.message = summary;
   }
 }
 
 /** The kubeconfig and the etcd that was reached do not belong together. */
-export class ClusterMismatch extends Error {
-  constructor(
-    message: string,
-    readonly refusesChange: boolean,
-  ) {
-    super(message);
+export class ClusterMismatch extends CodedError {
+  constructor(summary: string, refusesChange: boolean) {
+    super('ClusterMismatch', summary, { exitCode: refusesChange ? EXIT.refused : EXIT.unknown });
   }
+}
+
+/** The text on one line, followed by its cause if it has one. */
+export function withCause(text: string, cause: unknown): string {
+  const line = text.trim().replace(/\s*\n\s*/g, ' ');
+  return cause === undefined ? line : `${line}: ${describeError(cause)}`;
 }
 
 /** An error and its causes on one line, without a stack. */
@@ -45,8 +49,7 @@ export function describeError(error: unknown): string {
     error instanceof AggregateError && error.message === ''
       ? error.errors.map(describeError).join('; ')
       : error.message;
-  const line = own.trim().replace(/\s*\n\s*/g, ' ');
-  return error.cause === undefined ? line : `${line}: ${describeError(error.cause)}`;
+  return withCause(own, error.cause);
 }
 
 /** TLS options. Go trusts every certificate in a CA file, and Node.js only the self-signed ones. */

@@ -4,6 +4,7 @@ import { isTerminating, looksLikeEtcdHost, overrideOf } from '../core/nodes.js';
 import { ownerKindOf } from '../core/profiles/machines.js';
 import type { ControlPlaneView } from '../core/view.js';
 import type { Step } from '../core/wording/text.js';
+import type { CallProblem } from '../kube/api-failure.js';
 import type { KubeApi } from '../kube/api.js';
 import { type DryRun, dryRunDelete, dryRunRegistration } from '../kube/dry-runs.js';
 import { RENEW, RESTORE_BUNDLE } from './certificate.js';
@@ -20,40 +21,34 @@ const OPEN_THE_WAY: Step = {
   text: 'Let the API servers reach that port: look at host firewalls, security groups and NetworkPolicies',
 };
 
-/** Go's words for each failure, the most specific first. */
-const CAUSES: [RegExp, CheckCode, string, Step][] = [
-  [
-    /certificate has expired|not yet valid/,
-    'CertificateExpired',
-    "the guard's certificate is out of date, or a clock is wrong",
-    RENEW,
-  ],
-  [
-    /unknown authority|unable to load root certificates/,
-    'WrongCA',
-    "caBundle did not sign the guard's certificate",
-    RESTORE_BUNDLE,
-  ],
-  [/x509:/, 'CertificateInvalid', "the guard's certificate is not for that address", RENEW],
-  [
-    /remote error: tls/,
-    'ClientCertificateRejected',
-    "the guard rejects the API server's client certificate",
-    { text: "Check webhook.clientCAFile against the API server's admission configuration" },
-  ],
-  [
-    /connection refused|no endpoints available|service "[^"]*" not found/,
-    'NotListening',
-    'nothing listens there',
-    { text: 'Check that the guard runs and is ready; if it is, a firewall rejects the port' },
-  ],
-  [
-    /deadline exceeded|timeout|no route to host|unreachable/i,
-    'Firewall',
-    'nothing comes back, as when a firewall drops the packets or the guard hangs',
-    OPEN_THE_WAY,
-  ],
-];
+const CALL_PROBLEMS: Record<CallProblem, { code: CheckCode; why: string; fix: Step }> = {
+  'certificate-expired': {
+    code: 'CertificateExpired',
+    why: "the guard's certificate is out of date, or a clock is wrong",
+    fix: RENEW,
+  },
+  'unknown-authority': { code: 'WrongCA', why: "caBundle did not sign the guard's certificate", fix: RESTORE_BUNDLE },
+  'certificate-invalid': {
+    code: 'CertificateInvalid',
+    why: "the guard's certificate is not for that address",
+    fix: RENEW,
+  },
+  'client-rejected': {
+    code: 'ClientCertificateRejected',
+    why: "the guard rejects the API server's client certificate",
+    fix: { text: "Check webhook.clientCAFile against the API server's admission configuration" },
+  },
+  'not-listening': {
+    code: 'NotListening',
+    why: 'nothing listens there',
+    fix: { text: 'Check that the guard runs and is ready; if it is, a firewall rejects the port' },
+  },
+  'no-answer': {
+    code: 'Firewall',
+    why: 'nothing comes back, as when a firewall drops the packets or the guard hangs',
+    fix: OPEN_THE_WAY,
+  },
+};
 
 export async function sendDryRuns(api: KubeApi, view: ControlPlaneView, webhooks: Webhook[]): Promise<CallEvidence> {
   const timeoutMs = 1000 * Math.max(...webhooks.map(({ timeoutSeconds }) => timeoutSeconds)) + 5000;
@@ -81,20 +76,20 @@ export function judgeCall(
 ): CheckResult {
   const runs = [deletion, registration].filter((run) => run !== undefined);
   const cannot = `The API server cannot call the guard at ${addressOf(webhooks)}`;
-  const broken = runs.find(({ outcome }) => outcome === 'call-failed');
+  const broken = runs.find((run) => run.outcome === 'call-failed');
   if (broken) {
-    const cause = broken.message.replace(/^.*failed calling webhook "[^"]*": (failed to call webhook: )?/, '');
-    const [, code, why, fix] = CAUSES.find(([pattern]) => pattern.test(cause)) ?? [];
-    const message = `${cannot}${why ? `: ${why}` : ''} (${cause}).`;
-    return failed('called', code ?? 'NotCalled', message, ...(fix ? [fix] : []));
+    const { problem, cause } = broken.failure;
+    if (problem === undefined) return failed('called', 'NotCalled', `${cannot} (${cause}).`);
+    const { code, why, fix } = CALL_PROBLEMS[problem];
+    return failed('called', code, `${cannot}: ${why} (${cause}).`, fix);
   }
   const unheard = [deletion?.expected && deletion, registration].find((run) => run && run.outcome === 'passed');
   if (!unheard) {
     if (deletion?.outcome === 'answered')
       return passed('called', `The API server called the guard about a dry-run delete of ${deletion.node}.`);
-    return registration.outcome === 'answered'
-      ? passed('called', "The API server called the guard about a Node's dry-run registration.")
-      : skipped('called', `No dry run could be sent: ${registration.message}`);
+    return registration.outcome === 'forbidden'
+      ? skipped('called', `No dry run could be sent: ${registration.message}`)
+      : passed('called', "The API server called the guard about a Node's dry-run registration.");
   }
   const unjudged = `A dry-run ${unheard === registration ? 'registration' : 'delete'} of a Node went through unjudged`;
   if (unheard.tookMs >= 900 * Math.min(...webhooks.map(({ timeoutSeconds }) => timeoutSeconds)))

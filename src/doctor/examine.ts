@@ -1,6 +1,7 @@
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
 import { describeError } from '../core/runtime.js';
 import { isForbidden } from '../kube/api-error.js';
+import { alarmIn } from '../kube/dry-runs.js';
 import { readGuardPods } from '../kube/guard-pods.js';
 import { type Access, guardedStatefulSets } from '../observe/access.js';
 import { readGuard, serverNow, unableToPublish } from '../observe/guard-state.js';
@@ -52,7 +53,8 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
       guardedStatefulSets(access).then((guarded) => checkStatefulSets(api, guarded)),
     ),
   ]);
-  const [alarm] = calls.registration.alarms;
+  const alarm = alarmIn(calls.registration);
+  const denial = calls.deletion?.outcome === 'answered' ? calls.deletion.denial : undefined;
   const guard = alarm === undefined ? published : unableToPublish(published, alarm);
   const workload = service && guard.state !== 'running' ? await diagnoseWorkload(api, namespace, pods) : undefined;
   return [
@@ -61,7 +63,7 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
     checkRunning(guard, namespace, workload),
     certificate,
     unreached ?? judgeCall(calls, webhooks, certificate, guard.state === 'running'),
-    checkEtcdAccess(CONTROL_PLANE_QUORUM, guard, calls.deletion?.message),
+    checkEtcdAccess(CONTROL_PLANE_QUORUM, guard, denial),
     ...setAccess,
     workloads,
   ];

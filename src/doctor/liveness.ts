@@ -1,6 +1,7 @@
 import { formatDuration } from '../core/duration.js';
 import { describeTopology, stepAgainst } from '../core/wording/cluster.js';
 import { sh, type Step } from '../core/wording/text.js';
+import type { GuardMessage } from '../kube/guard-messages.js';
 import type { GuardState } from '../observe/guard-state.js';
 import { type CheckResult, failed, passed, skipped, warned } from './check-result.js';
 import type { Diagnosis } from './workload.js';
@@ -8,7 +9,7 @@ import type { Diagnosis } from './workload.js';
 /** `workload` is absent for a guard that runs outside the cluster. */
 export function checkRunning(guard: GuardState, namespace: string, workload?: Diagnosis): CheckResult {
   if (guard.state !== 'running' && guard.alarm !== undefined) {
-    const message = `The guard runs, but cannot publish its report or reserve anything, because ${guard.alarm}.`;
+    const message = `The guard runs, but cannot publish its report or reserve anything, because ${guard.alarm.description}.`;
     return failed('running', 'EtcdAlarm', message, stepAgainst(guard.alarm));
   }
   if (guard.state !== 'running') {
@@ -40,14 +41,14 @@ export function checkRunning(guard: GuardState, namespace: string, workload?: Di
 
 /**
  * Whether the guard can see etcd. A member that is down is etcd's trouble, and no fault of the guard.
- * `refusal` is its answer to a dry run. That is newer than the report, which may date from before a restart.
+ * `denial` is its answer to a dry run. That is newer than the report, which may date from before a restart.
  */
-export function checkEtcdAccess(quorum: string, guard: GuardState, refusal = ''): CheckResult {
+export function checkEtcdAccess(quorum: string, guard: GuardState, denial?: GuardMessage): CheckResult {
   if (guard.state !== 'running') return skipped('etcd', `There is no current report on ${quorum}.`);
   const { topology, reachable, cause, members, findings } = guard.report;
   if (topology === 'Unguarded') return warned('etcd', 'NotGuarded', `${describeTopology(topology)}.`);
   if (topology !== 'Stacked') return passed('etcd', `${describeTopology(topology)}.`);
-  const [, blindness] = /^EtcdUnreachable: (.*?)\.?$/m.exec(refusal) ?? [];
+  const blindness = denial?.code === 'EtcdUnreachable' ? denial.summary.replace(/\.$/, '') : undefined;
   if (!reachable || blindness !== undefined) {
     const advice = findings.find(({ code }) => code === 'EtcdUnreachable')?.fix ?? [];
     const message = `The guard cannot read ${quorum}: ${cause ?? blindness ?? 'no answer'}.`;

@@ -1,5 +1,4 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { describeError } from '../core/runtime.js';
 import type { Step } from '../core/wording/text.js';
 import { ApiError, unlessStatus } from '../kube/api-error.js';
 import type { KubeApi } from '../kube/api.js';
@@ -60,9 +59,10 @@ async function dialFault(api: KubeApi, { metadata, spec }: V1Pod): Promise<strin
     () => undefined,
     (thrown: unknown) => thrown,
   );
-  if (!(error instanceof ApiError) || (error.status !== 0 && !/dial tcp/.test(error.message))) return undefined;
-  const cause = error.status === 0 ? 'no answer' : describeError(error).split(': ').at(-1);
-  return `port ${port} on ${spec?.nodeName ?? ''} (${cause ?? ''})`;
+  if (!(error instanceof ApiError)) return undefined;
+  const where = `port ${port} on ${spec?.nodeName ?? ''}`;
+  if (error.status === 0) return `${where} (no answer)`;
+  return error.failure.kind === 'dial-failed' ? `${where} (${error.failure.cause})` : undefined;
 }
 
 /**

@@ -5,13 +5,31 @@
  */
 export type FailureKind = 'none' | 'absent' | 'fault' | 'closed' | 'refused' | 'login';
 
+export type AuthFailure = 'no-login' | 'invalid-token' | 'outdated-token' | 'wrong-password' | 'permission-denied';
+
 export class CallError extends Error {
   constructor(
     readonly kind: FailureKind,
     message: string,
+    /** Set where etcd refused the call because of its authentication. */
+    readonly auth?: AuthFailure,
   ) {
     super(message);
   }
+}
+
+/** etcd gives several of these the same gRPC status, so only its message tells them apart. */
+const AUTH_FAILURES: [words: string, AuthFailure][] = [
+  ['user name is empty', 'no-login'],
+  ['invalid auth token', 'invalid-token'],
+  ['revision of auth store is old', 'outdated-token'],
+  ['authentication failed', 'wrong-password'],
+  ['permission denied', 'permission-denied'],
+];
+
+/** etcd itself has answered with an error. */
+export function refusedError(message: string): CallError {
+  return new CallError('refused', message, AUTH_FAILURES.find(([words]) => message.includes(words))?.[1]);
 }
 
 const NOTHING_THERE: Record<string, string> = {

@@ -1,7 +1,7 @@
 import http2 from 'node:http2';
 import net from 'node:net';
 import tls from 'node:tls';
-import { CallError, classifySocketError, closedError } from './call-error.js';
+import { CallError, classifySocketError, closedError, refusedError } from './call-error.js';
 import { FRAME_HEADER_BYTES, framed, FrameReader } from './frames.js';
 
 /** A timer this late means that this process was not running, so the silence may have been its own. */
@@ -156,7 +156,7 @@ export class Channel {
 }
 
 function refusalIn(outcome: http2.IncomingHttpHeaders): CallError {
-  return new CallError('refused', decodeMessage(outcome['grpc-message']));
+  return refusedError(decodeMessage(outcome['grpc-message']));
 }
 
 function decodeMessage(header: string | string[] | undefined): string {

@@ -53,7 +53,7 @@ export async function probeEndpoint(
     ({ header }) => (header as typeof header | null)?.member_id,
     (error: unknown) => {
       // etcd checks permission only after it has confirmed quorum.
-      if (error instanceof CallError && error.message.includes('permission denied')) return undefined;
+      if (error instanceof CallError && error.auth === 'permission-denied') return undefined;
       throw error;
     },
   );

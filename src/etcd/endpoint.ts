@@ -12,7 +12,7 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SecureContext } from 'node:tls';
-import { CallError } from './call-error.js';
+import { type AuthFailure, CallError } from './call-error.js';
 import { addressOf, Channel } from './channel.js';
 import { callNamed } from './protocol.js';
 
@@ -25,8 +25,13 @@ export interface Credentials {
 
 /** A login outlives the call that began it, or a slow member would never have time for both. */
 const LOGIN_MS = 3000;
-const NEEDS_LOGIN = /user name is empty|invalid auth token|revision of auth store is old|permission denied/;
-const BAD_LOGIN = /user name is empty|authentication failed|invalid auth token/;
+const NEEDS_LOGIN = new Set<AuthFailure | undefined>([
+  'no-login',
+  'invalid-token',
+  'outdated-token',
+  'permission-denied',
+]);
+const BAD_LOGIN = new Set<AuthFailure | undefined>(['no-login', 'invalid-token', 'wrong-password']);
 
 /** etcd3's clients, for one URL. Every call takes a `deadline`, and is sent once unless it only reads. */
 export class Endpoint implements ICallable<unknown> {
@@ -53,15 +58,15 @@ export class Endpoint implements ICallable<unknown> {
         const isRead = ['range', 'status', 'memberList'].includes(method);
         if (error.kind === 'closed' && isRead) return send();
         // Logging in only when asked to makes one configuration right with auth on or off.
-        const rejected = error.kind === 'refused' && NEEDS_LOGIN.test(error.message);
-        const loggedInButDenied = this.token !== undefined && error.message.includes('permission denied');
+        const rejected = NEEDS_LOGIN.has(error.auth);
+        const loggedInButDenied = this.token !== undefined && error.auth === 'permission-denied';
         if (!rejected || loggedInButDenied || service === 'Auth' || !this.credentials.login) throw error;
         this.loggingIn ??= this.logIn(this.credentials.login).finally(() => (this.loggingIn = undefined));
         await this.awaitLogin(this.loggingIn, deadline);
         return send();
       });
     } catch (error) {
-      throw error instanceof CallError && BAD_LOGIN.test(error.message) ? this.loginFault() : error;
+      throw error instanceof CallError && BAD_LOGIN.has(error.auth) ? this.loginFault() : error;
     }
   }
 

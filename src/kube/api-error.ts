@@ -1,15 +1,23 @@
-export const NOSPACE = /database space exceeded/;
-
-export const NO_CREDENTIALS = "cannot load the kubeconfig's credentials";
+import { type ApiFailure, parseApiFailure } from './api-failure.js';
 
 /** A call to the API server failed. Status 0 means that no answer came, so a write may still have committed. */
 export class ApiError extends Error {
+  readonly failure: ApiFailure;
+
   constructor(
     readonly status: number,
     message: string,
-    options?: ErrorOptions,
+    options: ErrorOptions & { failure?: ApiFailure } = {},
   ) {
     super(message, options);
+    this.failure = options.failure ?? { kind: 'other' };
+  }
+
+  /** From the API server's answer. */
+  static fromStatus(status: number, message: string): ApiError {
+    const failure = parseApiFailure(message);
+    const text = failure.kind === 'etcd-full' ? `etcd is full, and has the alarm NOSPACE (${message})` : message;
+    return new ApiError(status, text, { failure });
   }
 }
 
@@ -34,7 +42,12 @@ export function isForbidden(error: unknown): boolean {
   return error instanceof ApiError && error.status === 403;
 }
 
+/** By any admission webhook, the guard's or another. */
+export function isDenied(error: unknown): error is ApiError {
+  return error instanceof ApiError && ['denied-by-guard', 'denied-by-other-webhook'].includes(error.failure.kind);
+}
+
 export function isTransient(error: unknown): error is ApiError {
-  if (!(error instanceof ApiError) || NOSPACE.test(error.message)) return false;
+  if (!(error instanceof ApiError) || error.failure.kind === 'etcd-full') return false;
   return error.status === 0 || error.status === 429 || error.status >= 500;
 }

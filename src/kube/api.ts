@@ -21,7 +21,7 @@ import {
 } from '@kubernetes/client-node/dist/gen/index.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../core/runtime.js';
-import { ApiError, isTransient, NOSPACE } from './api-error.js';
+import { ApiError, isTransient } from './api-error.js';
 import { Connection } from './connection.js';
 import { Failover } from './failover.js';
 import type { Environment } from './proxy.js';
@@ -141,20 +141,26 @@ export class KubeApi {
       const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, leftMs);
       const reply = await this.send(request, timeoutMs).catch((error: unknown) => {
         // The server may close an idle connection just as it is reused. A read is safe to send again.
-        if (tries === 1 && what.startsWith('GET') && (error as NodeJS.ErrnoException).code === 'ECONNRESET')
+        if (
+          tries === 1 &&
+          request.getHttpMethod() === HttpMethod.GET &&
+          (error as NodeJS.ErrnoException).code === 'ECONNRESET'
+        )
           return undefined;
         const cause = request.getSignal()?.aborted
           ? `no answer within ${timeoutMs} ms`
           : describeError(error).replace(/^request to \S+ failed, reason: /, '');
-        throw new ApiError(0, `cannot reach the API server at ${connection.address} (${what})`, { cause });
+        throw new ApiError(0, `cannot reach the API server at ${connection.address} (${what})`, {
+          cause,
+          failure: { kind: 'unreachable' },
+        });
       });
       if (!reply) continue;
       if (reply.httpStatusCode < 300) return reply;
       const spareMs = deadline - performance.now() - LAST_TRY_MS;
       if (reply.httpStatusCode !== 429 || spareMs <= 0) {
         const message = messageIn(await reply.body.text()) ?? `${what}: HTTP ${reply.httpStatusCode}`;
-        const cause = NOSPACE.test(message) ? `etcd is full, and has the alarm NOSPACE (${message})` : message;
-        throw new ApiError(reply.httpStatusCode, cause);
+        throw ApiError.fromStatus(reply.httpStatusCode, message);
       }
       // A request that got 429 was not carried out, so a write is as safe to repeat as a read.
       await sleep(Math.min(spareMs, 1000 * (Number(reply.headers['retry-after']) || 1)));

@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { urlFor } from '../core/addresses.js';
 import { TRUST_LIKE_GO } from '../core/runtime.js';
-import { ApiError, NO_CREDENTIALS } from './api-error.js';
+import { ApiError } from './api-error.js';
 import { type Environment, proxyFor } from './proxy.js';
 
 /** Credentials are asked for again this often: tokens rotate, and an exec plugin is a process to start. */
@@ -41,7 +41,10 @@ export class Connection {
     if (!this.cached || Date.now() - this.cached.at > CREDENTIALS_MS) {
       const credentials = this.load().catch((cause: unknown) => {
         this.forgetCredentials();
-        throw new ApiError(0, NO_CREDENTIALS, { cause });
+        throw new ApiError(0, "cannot load the kubeconfig's credentials", {
+          cause,
+          failure: { kind: 'no-credentials' },
+        });
       });
       this.cached = { credentials, at: Date.now() };
     }

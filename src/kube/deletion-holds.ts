@@ -7,6 +7,8 @@ import { unlessMissing } from './api-error.js';
 import type { KubeApi } from './api.js';
 import { metadataSchema, parseObject } from './objects.js';
 
+type Unread = DeletionHolds['unread'][number];
+
 async function terminatingPods(api: KubeApi, node: NodeFacts): Promise<string[]> {
   const { items } = await api.core.listPodForAllNamespaces({ fieldSelector: `spec.nodeName=${node.name}` });
   return items.flatMap(({ metadata }) =>
@@ -41,10 +43,10 @@ async function machine(api: KubeApi, node: NodeFacts): Promise<DeletionHolds['ma
 
 /** Never rejects: what cannot be read is named in `unread`. */
 export async function readDeletionHolds(api: KubeApi, node: NodeFacts): Promise<DeletionHolds> {
-  const unread: string[] = [];
-  const attempt = <T>(what: string, read: Promise<T>, fallback: T): Promise<T> =>
+  const unread: Unread[] = [];
+  const attempt = <T>(what: Unread['what'], read: Promise<T>, fallback: T): Promise<T> =>
     read.catch((error: unknown) => {
-      unread.push(`${what} (${describeError(error)})`);
+      unread.push({ what, why: describeError(error) });
       return fallback;
     });
   const [pods, attachments, ownMachine] = await Promise.all([
@@ -52,5 +54,7 @@ export async function readDeletionHolds(api: KubeApi, node: NodeFacts): Promise<
     attempt('VolumeAttachments', volumeAttachments(api, node), []),
     attempt('its Machine', machine(api, node), undefined),
   ]);
-  return { terminatingPods: pods, volumeAttachments: attachments, machine: ownMachine, unread: unread.sort() };
+  // In a fixed order, whichever failed first, so that the report does not change.
+  unread.sort((a, b) => (a.what < b.what ? -1 : 1));
+  return { terminatingPods: pods, volumeAttachments: attachments, machine: ownMachine, unread };
 }

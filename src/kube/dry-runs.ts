@@ -2,56 +2,58 @@ import { randomBytes } from 'node:crypto';
 import type { NodeFacts } from '../core/model.js';
 import { DOCTOR_ANNOTATION, PROBE_ANNOTATION } from '../core/names.js';
 import { ApiError } from './api-error.js';
+import type { GuardNotCalled } from './api-failure.js';
 import { type KubeApi, MERGE_PATCH } from './api.js';
+import {
+  type GuardMessage,
+  type ReportedAlarm,
+  reportedAlarms,
+  summariesOf,
+  type Warning,
+  warningsIn,
+} from './guard-messages.js';
 
 /** What became of a server-side dry run. */
-export interface DryRun {
-  /** `answered`: the guard's own words came back. `passed`: it went through with none. `forbidden`: we may not send it. */
-  outcome: 'answered' | 'passed' | 'call-failed' | 'forbidden';
-  /** The guard's refusal, or the API server's error. */
-  message: string;
-  tookMs: number;
-  /** etcd's alarms, as the guard describes them. */
-  alarms: string[];
-}
+export type DryRun = { tookMs: number } & (
+  | { outcome: 'answered'; denial?: GuardMessage; alarms: ReportedAlarm[] }
+  /** It went through with no word from the guard. */
+  | { outcome: 'passed' }
+  | { outcome: 'call-failed'; failure: GuardNotCalled }
+  /** The API server turned it away, usually because we may not send it. */
+  | { outcome: 'forbidden'; message: string }
+);
 
-const OUR_WEBHOOK = String.raw`webhook "[\w.-]*etcdguard\.dev"`;
+type Call = Promise<{ headers: Record<string, string> }>;
 
-/** The guard's refusal, or the API server's failure to reach it. Undefined for any other error. */
-export function webhookAnswerIn(error: unknown): { outcome: 'denied' | 'call-failed'; message: string } | undefined {
-  const message = error instanceof ApiError ? error.message : '';
-  const [, refusal] = new RegExp(`${OUR_WEBHOOK} denied the request: (.*)`, 's').exec(message) ?? [];
-  if (refusal !== undefined) return { outcome: 'denied', message: refusal };
-  return new RegExp(`failed calling ${OUR_WEBHOOK}`).test(message) ? { outcome: 'call-failed', message } : undefined;
-}
-
-async function send(
-  call: Promise<{ headers: Record<string, string> }>,
-  isOurs: (warning: string) => boolean,
-): Promise<DryRun> {
+async function send(call: Call, isAnswer: (warnings: Warning[]) => boolean): Promise<DryRun> {
   const started = performance.now();
-  const ended = (outcome: DryRun['outcome'], message = '', warnings = ''): DryRun => ({
-    outcome,
-    message,
-    alarms: [...warnings.matchAll(/"EtcdAlarm: ([^"]*)"/g)].flatMap(([, alarm]) => alarm ?? []),
-    tookMs: performance.now() - started,
-  });
   try {
-    const { warning = '' } = (await call).headers;
-    return isOurs(warning) ? ended('answered', '', warning) : ended('passed');
+    const warnings = warningsIn((await call).headers);
+    const tookMs = performance.now() - started;
+    return isAnswer(warnings)
+      ? { outcome: 'answered', alarms: reportedAlarms(warnings), tookMs }
+      : { outcome: 'passed', tookMs };
   } catch (error) {
     if (!(error instanceof ApiError) || error.status === 0) throw error;
-    const { outcome = 'forbidden', message = error.message } = webhookAnswerIn(error) ?? {};
-    return ended(outcome === 'denied' ? 'answered' : outcome, message);
+    const { failure, message } = error;
+    const tookMs = performance.now() - started;
+    if (failure.kind === 'denied-by-guard') return { outcome: 'answered', denial: failure.denial, alarms: [], tookMs };
+    if (failure.kind === 'guard-not-called') return { outcome: 'call-failed', failure, tookMs };
+    return { outcome: 'forbidden', message, tookMs };
   }
+}
+
+/** The first of etcd's alarms that the guard named in its answer. */
+export function alarmIn(dryRun: DryRun | undefined): ReportedAlarm | undefined {
+  return dryRun?.outcome === 'answered' ? dryRun.alarms[0] : undefined;
 }
 
 /** Registers a Node that carries a random word, which the guard says back. It works in any mode, on any cluster. */
 export function dryRunRegistration(api: KubeApi, timeoutMs: number): Promise<DryRun> {
   const word = randomBytes(8).toString('hex');
   const body = { metadata: { name: `etcd-guard-doctor-${word}`, annotations: { [DOCTOR_ANNOTATION]: word } } };
-  return send(api.core.createNodeWithHttpInfo({ body, dryRun: 'All' }, api.with({ timeoutMs })), (warning) =>
-    warning.includes(`Called: ${word}`),
+  return send(api.core.createNodeWithHttpInfo({ body, dryRun: 'All' }, api.with({ timeoutMs })), (warnings) =>
+    summariesOf(warnings, 'Called').includes(word),
   );
 }
 
@@ -66,9 +68,9 @@ export async function dryRunProbe(
   timeoutMs: number,
 ): Promise<string | undefined> {
   const annotations = { [PROBE_ANNOTATION]: quorum };
-  const digestFrom = (call: Promise<{ headers: Record<string, string> }>): Promise<string | undefined> =>
+  const digestFrom = (call: Call): Promise<string | undefined> =>
     call.then(
-      ({ headers }) => /"Probed: (\w+)"/.exec(headers.warning ?? '')?.[1],
+      ({ headers }) => summariesOf(warningsIn(headers), 'Probed').find((digest) => digest !== ''),
       () => undefined,
     );
   const patch = (name: string): ReturnType<KubeApi['core']['patchNodeWithHttpInfo']> =>
@@ -88,5 +90,5 @@ export function dryRunDelete(api: KubeApi, node: NodeFacts, timeoutMs: number): 
   // Given a body, the API server ignores the query. Without dryRun in it, this would really delete.
   const request = { name: node.name, dryRun: 'All', body: { dryRun: ['All'] } };
   const call = api.core.deleteNodeWithHttpInfo(request, api.with({ timeoutMs }));
-  return send(call, (warning) => /"[A-Z]\w+: /.test(warning));
+  return send(call, (warnings) => warnings.some(({ message }) => message !== undefined));
 }

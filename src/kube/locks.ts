@@ -1,14 +1,15 @@
 import type { NodeFacts } from '../core/model.js';
 import { LOCK_ANNOTATION } from '../core/names.js';
+import { ApiError } from './api-error.js';
 import { type KubeApi, MERGE_PATCH } from './api.js';
-import { webhookAnswerIn } from './dry-runs.js';
+import { type GuardMessage, summariesOf, warningsIn } from './guard-messages.js';
 
 /** Longer than the webhook's own timeout. */
 const ADMITTED_WITHIN_MS = 12_000;
 
 /** The webhook fails open, so an update that it never saw goes through too, as `unheard`. */
 export type LockAnswer =
-  { outcome: 'locked'; warnings: string[] } | { outcome: 'denied'; message: string } | { outcome: 'unheard' };
+  { outcome: 'locked'; warnings: string[] } | { outcome: 'denied'; denial: GuardMessage } | { outcome: 'unheard' };
 
 /** Sets a Node's lock annotation, or with `null` takes it off. */
 export async function setLock(
@@ -27,15 +28,12 @@ export async function setLock(
       request,
       api.with({ headers: MERGE_PATCH, timeoutMs: ADMITTED_WITHIN_MS }),
     );
-    const warnings = [...(headers.warning ?? '').matchAll(/299 - "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) =>
-      text.replace(/\\(.)/g, '$1'),
-    );
-    return warnings.some((warning) => warning.startsWith('Locked: '))
-      ? { outcome: 'locked', warnings }
+    const warnings = warningsIn(headers);
+    return summariesOf(warnings, 'Locked').length > 0
+      ? { outcome: 'locked', warnings: warnings.map(({ text }) => text) }
       : { outcome: 'unheard' };
   } catch (error) {
-    const answer = webhookAnswerIn(error);
-    if (answer?.outcome !== 'denied') throw error;
-    return { outcome: 'denied', message: answer.message };
+    if (!(error instanceof ApiError) || error.failure.kind !== 'denied-by-guard') throw error;
+    return { outcome: 'denied', denial: error.failure.denial };
   }
 }

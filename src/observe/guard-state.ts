@@ -4,7 +4,8 @@ import { poll } from '../core/poll.js';
 import type { Heartbeat, StoredQuorum } from '../core/ports.js';
 import { shifted } from '../core/report-reader.js';
 import type { Report } from '../core/report.js';
-import { dryRunRegistration } from '../kube/dry-runs.js';
+import { alarmIn, dryRunRegistration } from '../kube/dry-runs.js';
+import type { ReportedAlarm } from '../kube/guard-messages.js';
 import type { HeldLease } from '../kube/lease-reader.js';
 import { RENEWALS_PER_LEASE } from '../kube/lease.js';
 import { systemClock } from '../runtime/clock.js';
@@ -23,13 +24,15 @@ export interface RunningGuard {
   lease: HeldLease;
 }
 
-/** `absent`: the CRDs are not installed. `stopped`: they are, and nobody vouches for the report. */
+/** `absent`: the CRDs are not installed. `stopped`: they are, but the report is missing or not current. */
 export interface InactiveGuard {
   state: 'absent' | 'stopped';
   stored?: StoredQuorum;
   why: string;
+  /** `why` without the report's age, where it has one. It stays the same while a command waits. */
+  cause?: string;
   /** The guard does run, and this alarm of etcd's keeps it from publishing. */
-  alarm?: string;
+  alarm?: ReportedAlarm;
 }
 
 export type GuardState = RunningGuard | InactiveGuard;
@@ -54,10 +57,11 @@ export async function readGuard(cluster: Cluster, quorum: string): Promise<Guard
     return { state: 'stopped', stored, why: `the guard has published no report on ${quorum}` };
   const lease = await cluster.lease.held(heartbeat.namespace);
   const age = serverNow(cluster) - (lease?.skewMs ?? 0) - heartbeat.at;
-  const stopped = (why: string): GuardState => ({
+  const stopped = (cause: string): GuardState => ({
     state: 'stopped',
     stored,
-    why: `${why}, and its report is ${formatDuration(age)} old`,
+    cause,
+    why: `${cause}, and its report is ${formatDuration(age)} old`,
   });
   if (!lease) return stopped('no replica of the guard holds its Lease');
   if (lease.holder !== heartbeat.holder) return stopped(`the guard's new leader ${lease.holder} has not reported yet`);
@@ -68,28 +72,32 @@ export async function readGuard(cluster: Cluster, quorum: string): Promise<Guard
   if (lease.renewedAt > staleAfter(heartbeat)) return stopped("the guard's heartbeat is overdue");
   const { skewMs, renewedAt, ageMs, durationMs } = lease;
   const missedRenewal = ageMs > (2 * durationMs) / RENEWALS_PER_LEASE;
-  const [current, seenAt] = [shifted(report, skewMs), renewedAt + skewMs];
   return {
     state: 'running',
     stored,
-    report: current,
+    report: shifted(report, skewMs),
     heartbeat,
-    seenAt,
+    seenAt: renewedAt + skewMs,
     skewMs,
     missedRenewal,
     lease,
   };
 }
 
-export function unableToPublish({ stored }: GuardState, alarm: string): InactiveGuard {
-  return { state: 'stopped', stored, alarm, why: `the guard runs, but cannot publish its report, because ${alarm}` };
+export function unableToPublish({ stored }: GuardState, alarm: ReportedAlarm): InactiveGuard {
+  return {
+    state: 'stopped',
+    stored,
+    alarm,
+    why: `the guard runs, but cannot publish its report, because ${alarm.description}`,
+  };
 }
 
 /** A guard that cannot publish is not a dead guard. An etcd that takes no writes still lets a dry run reach the webhook. */
 export async function diagnoseGuard({ api }: Cluster, guard: GuardState): Promise<GuardState> {
   if (guard.state === 'absent' || (guard.state === 'running' && !guard.missedRenewal)) return guard;
   const dryRun = await dryRunRegistration(api, DRY_RUN_MS).catch(() => undefined);
-  const [alarm] = dryRun?.alarms ?? [];
+  const alarm = alarmIn(dryRun);
   if (alarm !== undefined) return unableToPublish(guard, alarm);
   if (guard.state === 'running' || dryRun?.outcome !== 'forbidden') return guard;
   return { ...guard, why: `${guard.why} (an etcd with the alarm NOSPACE looks the same)` };

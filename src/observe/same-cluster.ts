@@ -35,14 +35,14 @@ export async function assertSameCluster(
   if (!etcd.reachable || (isSplit(view) && options.purpose === 'report')) return;
   const mismatch = (evidence: string): Error =>
     new ClusterMismatch(
-      `ClusterMismatch: the kubeconfig's cluster (${api.description}) and the etcd that was reached look like different clusters: ${evidence}.`,
+      `the kubeconfig's cluster (${api.description}) and the etcd that was reached look like different clusters: ${evidence}.`,
       options.purpose !== 'report',
     );
-  const vouched = guard.state === 'running' ? guard.report.clusterId : undefined;
-  if (vouched !== undefined && vouched !== etcd.clusterId)
-    throw mismatch(`its guard reports etcd cluster ${vouched}, and this is ${etcd.clusterId}`);
+  const reportedId = guard.state === 'running' ? guard.report.clusterId : undefined;
+  if (reportedId !== undefined && reportedId !== etcd.clusterId)
+    throw mismatch(`its guard reports etcd cluster ${reportedId}, and this is ${etcd.clusterId}`);
   const voters = members.filter(isHealthyVoter).map(({ id }) => id);
-  if (vouched !== undefined || voters.length === 0) return;
+  if (reportedId !== undefined || voters.length === 0) return;
   // A worker's kubelet can claim any address.
   const etcdHosts = hosts.filter((node) => hasRoleLabel(node) || membersOn(members, node).length > 0);
   const addressesAgree = members.some((member) => etcdHosts.some((node) => sharesAddress(member, node)));

@@ -1,3 +1,4 @@
+import { CodedError } from '../core/errors.js';
 import type { RemovalList, RemovalRecord } from '../core/model.js';
 import { CONTROL_PLANE_QUORUM, statefulSetQuorumName } from '../core/names.js';
 import { probeIn } from '../core/report-reader.js';
@@ -80,18 +81,21 @@ export class ViewSource<V extends View = View> {
       return { ...common, view: withPublishedSnapshots(view, guard), source: 'guard' };
     }
     const cause = guard.alarm === undefined ? `${guard.why}; ${this.howToGoDirect}` : guard.why;
-    if (!options.evenBlind) throw new Error(this.describeBlindness(guard, cause));
+    if (!options.evenBlind) throw this.noReport(guard, cause);
     const view = await this.fromReport({ stored, etcd: { reachable: false, cause } }, nodeName);
     return { ...common, view, source: 'none' };
   }
 
-  private describeBlindness({ state, stored, alarm }: InactiveGuard, cause: string): string {
-    if (state === 'absent') return `GuardNotInstalled: ${cause}`;
-    if (alarm !== undefined) return `EtcdAlarm: ${cause}. ${stepAgainst(alarm).text}`;
+  private noReport({ state, stored, alarm }: InactiveGuard, cause: string): CodedError {
+    if (state === 'absent') return new CodedError('GuardNotInstalled', cause);
+    if (alarm !== undefined) return new CodedError('EtcdAlarm', `${cause}. ${stepAgainst(alarm).text}`);
     const listed = this.access.installed?.statefulSets.map(statefulSetQuorumName).includes(this.quorum);
     return this.quorum === CONTROL_PLANE_QUORUM || (listed ?? stored?.heartbeat !== undefined)
-      ? `ReportStale: ${cause}. To see why, run etcd-guard doctor`
-      : `NotGuarded: ${this.quorum} is not guarded; check the name, or list it under the chart's value statefulSets`;
+      ? new CodedError('ReportStale', `${cause}. To see why, run etcd-guard doctor`)
+      : new CodedError(
+          'NotGuarded',
+          `${this.quorum} is not guarded; check the name, or list it under the chart's value statefulSets`,
+        );
   }
 
   private async readGuard({ afresh, nodeName }: SourceOptions): Promise<GuardState> {

@@ -1,7 +1,7 @@
 import { ApiError } from '../../src/kube/api-error.js';
 import { retryable } from '../../src/kube/retryable.js';
 
-const forbidden = new ApiError(403, 'nodes "cp2" is forbidden: User "ivy" cannot get resource "nodes"');
+const forbidden = ApiError.fromStatus(403, 'nodes "cp2" is forbidden: User "ivy" cannot get resource "nodes"');
 
 function answers(error: unknown, seconds: number[]): boolean[] {
   const times = seconds.map((second) => second * 1000);
@@ -18,10 +18,10 @@ test('each restart of an API server gets its own 15 s', () => {
 });
 
 test.each([
-  [new ApiError(403, 'admission webhook "nodes.etcdguard.dev" denied the request: QuorumAtRisk'), false],
-  [new ApiError(401, 'Unauthorized'), false],
+  [ApiError.fromStatus(403, 'admission webhook "nodes.etcdguard.dev" denied the request: QuorumAtRisk'), false],
+  [ApiError.fromStatus(401, 'Unauthorized'), false],
   [new Error('a bug'), false],
-  [new ApiError(503, 'unavailable'), true],
+  [ApiError.fromStatus(503, 'unavailable'), true],
 ])('%s is retried: %s', (error, isRetried) => {
   expect(answers(error, [0, 600])).toEqual([isRetried, isRetried]);
 });

@@ -12,6 +12,7 @@ import { systemClock } from '../../runtime/clock.js';
 import type { CommonFlags, Context, ExitCode, ReportFlags } from '../context.js';
 import { noSuchNode, requireNode } from '../node-names.js';
 import { printNote, printReport } from '../output/printer.js';
+import { withoutAges } from '../output/repeats.js';
 import { exitCodeFor, membersIn, summariseVerdict, type VerdictSummary, verdictText } from '../output/verdict-text.js';
 import { policyUser } from '../policy.js';
 import { openSession, type Session } from '../session.js';
@@ -77,10 +78,10 @@ async function untilSafe(ask: () => Promise<Answer>, waitMs: number, context: Co
       return true;
     const reason =
       answer instanceof Error ? describeError(answer) : `${answer.verdict.code}: ${headlineOf(answer.verdict)}`;
-    const [gist, leftMs] = [reason.replace(/\d+[smhd] old/, ''), until - systemClock.now()];
-    if (gist !== told && leftMs > 0 && !context.signal.aborted)
+    const leftMs = until - systemClock.now();
+    if (withoutAges(reason) !== told && leftMs > 0 && !context.signal.aborted)
       printNote(context, `Waiting up to ${formatDuration(leftMs)}. ${reason}`);
-    told = gist;
+    told = withoutAges(reason);
     return false;
   };
   const last = await poll(systemClock, { everyMs: RETRY_MS, until, signal: context.signal }, attempt, isFinal);

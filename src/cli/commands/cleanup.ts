@@ -22,7 +22,8 @@ export async function cleanup(flags: CleanupFlags, context: Context): Promise<Ch
   const held = await poll(systemClock, options, read, (each) => !each);
   if (held)
     throw new Refusal(
-      `GuardRunning: ${held.holder} still holds the Lease, and would put its finalizers back. Stop the guard first.`,
+      'GuardRunning',
+      `${held.holder} still holds the Lease, and would put its finalizers back. Stop the guard first.`,
     );
   const work = (await nodes.relevantTo([])).flatMap((node) => {
     const patch = cleanupPatch(node);
@@ -37,7 +38,7 @@ export async function cleanup(flags: CleanupFlags, context: Context): Promise<Ch
   const about = { cluster: api.identity, nodes: work.map(({ node }) => node.name) };
   if (work.length === 0) return { outcome: 'unchanged', ...about };
   if (flags.dryRun) return { outcome: 'planned', ...about };
-  if (!(await confirm('Go ahead?', flags, context))) throw new Refusal('Declined: nothing was changed.');
+  if (!(await confirm('Go ahead?', flags, context))) throw new Refusal('Declined', 'nothing was changed.');
   for (const { node, patch } of work) await nodes.patchMetadata(node, patch);
   printLine(context, 'Done.');
   return { outcome: 'changed', ...about };

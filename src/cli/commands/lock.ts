@@ -15,6 +15,7 @@ import type { Change } from '../change.js';
 import { type CommonFlags, type Context, Refusal } from '../context.js';
 import { nodeNameIn, requireNode } from '../node-names.js';
 import { printLine, printNote } from '../output/printer.js';
+import { refusalByGuard } from '../output/verdict-text.js';
 
 export interface LockFlags extends CommonFlags {
   ttl: number;
@@ -22,21 +23,31 @@ export interface LockFlags extends CommonFlags {
   reason?: string;
 }
 
-type Attempt = { id: string; warnings: string[] } | { refusal: string; isFinal?: boolean };
+interface Refused {
+  refusal: Refusal;
+  /** Waiting would not help. */
+  isFinal?: boolean;
+  /** What to say while waiting, where the refusal's own summary has an age that changes with each try. */
+  whileWaiting?: string;
+}
+
+type Attempt = { id: string; warnings: string[] } | Refused;
 
 const RETRY_MS = 1000;
 const POLL_MS = 100;
 /** The guard needs a moment to move leadership, or to release. One that has not by now is not about to. */
 const SETTLE_MS = 10_000;
-const UNHEARD =
-  'GuardNotRunning: no guard that keeps locks answered, so nothing is locked. To see why, run etcd-guard doctor';
 
-async function obstacle(cluster: Cluster, { signal }: Context): Promise<Attempt | undefined> {
+async function obstacle(cluster: Cluster, { signal }: Context): Promise<Refused | undefined> {
   const guard = await awaitGuard(cluster, CONTROL_PLANE_QUORUM, signal);
   if (guard.state !== 'running')
-    return { refusal: `GuardNotRunning: ${guard.why}, so nothing is locked.`, isFinal: guard.state === 'absent' };
+    return {
+      refusal: new Refusal('GuardNotRunning', `${guard.why}, so nothing is locked.`),
+      whileWaiting: `${guard.cause ?? guard.why}, so nothing is locked.`,
+      isFinal: guard.state === 'absent',
+    };
   if (guard.heartbeat.mode === 'warn')
-    return { refusal: 'WarnMode: the guard is in warn mode, which reserves nothing.', isFinal: true };
+    return { refusal: new Refusal('WarnMode', 'the guard is in warn mode, which reserves nothing.'), isFinal: true };
   return undefined;
 }
 
@@ -49,9 +60,11 @@ async function attempt(cluster: Cluster, node: NodeFacts, flags: LockFlags, isFi
   const isReal = trial.outcome === 'locked' || (trial.outcome === 'denied' && isFirst);
   const answer = isReal ? await setLock(cluster.api, node, value) : trial;
   if (answer.outcome === 'locked') return { id, warnings: answer.warnings };
-  if (answer.outcome === 'denied') return { refusal: answer.message, isFinal: answer.message.startsWith('NotGuarded') };
+  if (answer.outcome === 'denied')
+    return { refusal: refusalByGuard(answer.denial), isFinal: answer.denial.code === 'NotGuarded' };
   if (isReal) await setLock(cluster.api, node, node.annotations[LOCK_ANNOTATION] ?? null);
-  return { refusal: UNHEARD };
+  const summary = 'no guard that keeps locks answered, so nothing is locked. To see why, run etcd-guard doctor';
+  return { refusal: new Refusal('GuardNotRunning', summary) };
 }
 
 /** The etcds that are not yet as wanted, once all are or time is up. */
@@ -91,19 +104,19 @@ export async function lock(flags: LockFlags, context: Context, [typed = '']: str
     } catch (error) {
       if (error instanceof UsageError) throw error;
       // The API server may be on the host whose turn it is.
-      return { refusal: `CannotReserve: ${describeError(error)}`, isFinal: !isRetryable(error) };
+      return { refusal: new Refusal('CannotReserve', describeError(error)), isFinal: !isRetryable(error) };
     }
   };
   const isOver = (result: Attempt): boolean => {
     if ('id' in result || result.isFinal) return true;
-    const [headline = ''] = result.refusal.replace(/, and its report is \w+ old/, '').split('\n');
+    const headline = `${result.refusal.code}: ${result.whileWaiting ?? result.refusal.summary}`;
     if (headline !== told && systemClock.now() < until)
       printNote(context, `Waiting up to ${formatDuration(until - systemClock.now())}. ${headline}`);
     told = headline;
     return false;
   };
   const result = await poll(systemClock, { everyMs: RETRY_MS, until, signal: context.signal }, next, isOver);
-  if ('refusal' in result) throw new Refusal(result.refusal);
+  if ('refusal' in result) throw result.refusal;
   const leading = await unsettled(cluster, context, (stored) => isLeaderOff(stored, result.id)).catch(() => ['etcd']);
   for (const warning of result.warnings) printLine(context, warning);
   const warnings =

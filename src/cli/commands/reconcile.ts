@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { reconcileOptionsFor } from '../../companion/reconcile-options.js';
 import { reconcileAsLeader, type ReconcileOptions, type ReconcileResult } from '../../companion/reconcile.js';
+import { CodedError } from '../../core/errors.js';
 import { CONTROL_PLANE_QUORUM } from '../../core/names.js';
 import { poll } from '../../core/poll.js';
 import { isFinished } from '../../core/removal-step.js';
@@ -49,7 +50,8 @@ export async function reconcile(flags: CommonFlags, context: Context): Promise<E
     const { quorum } = each.observer;
     try {
       const { report, records } = await reconcileUntilSettled(reconcileOptionsFor(each, parts), signal);
-      if (report.topology === 'Stacked' && !report.reachable) throw new Error(`EtcdUnreachable: ${report.cause ?? ''}`);
+      if (report.topology === 'Stacked' && !report.reachable)
+        throw new CodedError('EtcdUnreachable', report.cause ?? '');
       const waiting = records.filter((record) => !isFinished(record) && record.status.phase !== 'Pending').length;
       log.info({ code: 'PassDone', quorum, state: report.state, waiting }, `${quorum} is reconciled`);
       if (waiting > 0 && code === EXIT.ok) code = EXIT.refused;

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { loadSettings } from '../../config/config-file.js';
+import { CodedError } from '../../core/errors.js';
 import { planRecovery, type Recovery, type RecoveryRefusal } from '../../core/recovery.js';
 import { UsageError } from '../../core/runtime.js';
 import type { ControlPlaneView } from '../../core/view.js';
@@ -93,13 +94,13 @@ export async function recover(flags: RecoverFlags, context: Context): Promise<Ex
   const settings = loadSettings(flags);
   const why = whyNoDirectAccess(settings, flags.hostRoot);
   if (why !== undefined)
-    throw new Error(`NoDirectAccess: recover needs a direct way to etcd, and ${why}. ${HOW_TO_GO_DIRECT}`);
+    throw new CodedError('NoDirectAccess', `recover needs a direct way to etcd, and ${why}. ${HOW_TO_GO_DIRECT}`);
   const snapshot = await verifiedSnapshot(flags);
   const facts = await observeForRecovery(settings, flags.hostRoot);
   const { view } = facts;
   // A rejected certificate says nothing about quorum.
   if (!view.etcd.reachable && !view.etcd.noAnswer)
-    throw new Error(`EtcdUnreachable: etcd cannot be read: ${view.etcd.cause}`);
+    throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${view.etcd.cause}`);
   const recovery = planRecovery(facts, { snapshot, from: flags.from });
   if ('refused' in recovery) throw refuse(recovery, view, flags);
   // With no member to ask, the cluster's endpoint is the only other witness.

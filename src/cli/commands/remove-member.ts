@@ -1,4 +1,5 @@
 import { parseMemberId } from '../../core/addresses.js';
+import { CodedError } from '../../core/errors.js';
 import { hostOf } from '../../core/members.js';
 import type { Member } from '../../core/model.js';
 import { isTerminating } from '../../core/nodes.js';
@@ -10,7 +11,7 @@ import { headlineOf, policyWarnings } from '../../core/wording/verdicts.js';
 import { type Observation, sourceOf } from '../../observe/sources.js';
 import type { Change } from '../change.js';
 import type { ChangeFlags } from '../confirm.js';
-import { type CommonFlags, type Context, EXIT, Refusal } from '../context.js';
+import { type CommonFlags, type Context } from '../context.js';
 import { printLine } from '../output/printer.js';
 import { refusal } from '../output/verdict-text.js';
 import { assertGuarded, confirmPlan, openForChange } from '../plan.js';
@@ -44,8 +45,8 @@ function chooseMember(view: View, typed: string, flags: CommonFlags): Member {
     throw refusal('MemberAmbiguous', message, steps, flags);
   }
   const like = membersLike(view.members, typed).map(({ id, name }) => (name === '' ? id : `${id} (${name})`));
-  const head = `error: etcd has no member ${JSON.stringify(typed)}${like.length > 0 ? `; did you mean ${like.join(' or ')}?` : '.'} Its members are:`;
-  throw new Refusal([head, ...memberRows(view).map((row) => `  ${row}`)].join('\n'), EXIT.usage, 'NoSuchMember');
+  const summary = `etcd has no member ${JSON.stringify(typed)}${like.length > 0 ? `; did you mean ${like.join(' or ')}?` : '.'} Its members are:`;
+  throw new UsageError(summary, { code: 'NoSuchMember', details: memberRows(view).map((row) => `  ${row}`) });
 }
 
 function whatStays(target: Member): string[] {
@@ -75,7 +76,7 @@ export async function removeMember(
   const { view } = observation;
   assertGuarded(view);
   if (view.topology !== 'Stacked') throw refusal('NotAMember', "this cluster's Nodes host no etcd.", [], flags);
-  if (!view.etcd.reachable) throw new Error(`EtcdUnreachable: etcd cannot be read: ${view.etcd.cause}`);
+  if (!view.etcd.reachable) throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${view.etcd.cause}`);
   const about = { cluster: session.cluster.api.identity, quorum: view.quorum };
   if (isMissing() && wasRemoved(observation, typed)) {
     printLine(context, `MemberRemoved: member ${parseMemberId(typed) ?? ''} has already left etcd.`);

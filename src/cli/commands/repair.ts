@@ -1,3 +1,4 @@
+import { CodedError } from '../../core/errors.js';
 import { describeDrift } from '../../core/findings/nodes.js';
 import { memberOn, membersOn } from '../../core/members.js';
 import { hasTaint } from '../../core/nodes.js';
@@ -33,7 +34,7 @@ export async function repair(flags: CommonFlags & ChangeFlags, context: Context,
   const { view } = await controlPlaneSource(session).observe({ nodeName: subject?.name, beforeChange: true });
   assertGuarded(view);
   if (view.topology === 'Stacked' && !view.etcd.reachable)
-    throw new Error(`EtcdUnreachable: etcd cannot be read: ${view.etcd.cause}`);
+    throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${view.etcd.cause}`);
   const hostsMember = subject && memberOn(view.members, subject) !== undefined;
   if (subject && !hostsMember && membersOn(view.members, subject).length > 0)
     throw refusalOf(refuse('MemberAmbiguous', { operation: 'update-node', view, host: subject }), flags);

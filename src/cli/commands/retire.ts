@@ -108,7 +108,7 @@ export async function retire(flags: RetireFlags, context: Context, [typed = '']:
   if (!(await confirmPlan(plan, flags, context))) return { outcome: 'planned', ...change };
   const stopIfInterrupted = (): void => {
     if (context.signal.aborted)
-      throw new Refusal(`Interrupted: ${name} is not retired yet. Run the same command again to go on.`);
+      throw new Refusal('Interrupted', `${name} is not retired yet. Run the same command again to go on.`);
   };
   const backInService = { text: `Or put ${name} back in service`, command: sh`kubectl uncordon ${name}` };
   if (mustDrain) {

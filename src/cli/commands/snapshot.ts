@@ -3,6 +3,7 @@ import { rename } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { loadSettings } from '../../config/config-file.js';
+import { CodedError } from '../../core/errors.js';
 import { CONTROL_PLANE_QUORUM } from '../../core/names.js';
 import { describeError, UsageError } from '../../core/runtime.js';
 import { snapshotSource } from '../../core/snapshots.js';
@@ -39,7 +40,7 @@ async function reachControlPlane(flags: SnapshotFlags): Promise<{ view: View; co
   const settings = loadSettings(flags);
   const why = whyNoDirectAccess(settings, flags.hostRoot);
   if (why !== undefined)
-    throw new Error(`NoDirectAccess: a snapshot needs a direct way to etcd, and ${why}. ${HOW_TO_GO_DIRECT}`);
+    throw new CodedError('NoDirectAccess', `a snapshot needs a direct way to etcd, and ${why}. ${HOW_TO_GO_DIRECT}`);
   const observer = new EtcdOnlyObserver(settings, flags.hostRoot);
   return { view: await observer.observe(), connections: observer.connections };
 }
@@ -51,10 +52,10 @@ export async function snapshot(flags: SnapshotFlags, context: Context, [, file =
       ? await reachControlPlane(flags)
       : await (await inCluster()).reachStatefulSet(flags, context, quorum);
   const [{ etcd }, source] = [view, snapshotSource(view)];
-  if (!etcd.reachable) throw new Error(`EtcdUnreachable: etcd cannot be read: ${etcd.cause}`);
+  if (!etcd.reachable) throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${etcd.cause}`);
   if (etcd.otherClusters)
-    throw new Refusal('EtcdClusterSplit: these endpoints answer for different clusters; name one with --endpoints.');
-  if (!source) throw new Refusal('EtcdAlarm: no voter that is known to be sound answers; see etcd-guard status.');
+    throw new Refusal('EtcdClusterSplit', 'these endpoints answer for different clusters; name one with --endpoints.');
+  if (!source) throw new Refusal('EtcdAlarm', 'no voter that is known to be sound answers; see etcd-guard status.');
   printNote(context, `Saving etcd cluster ${etcd.clusterId} from member ${source.id} (${source.name}).`);
   const warnings = source.health === 'healthy' ? [] : ['that member serves no reads, so it may lack recent writes'];
   for (const warning of warnings) printNote(context, `warning: ${warning}`);
@@ -65,7 +66,7 @@ export async function snapshot(flags: SnapshotFlags, context: Context, [, file =
     name: (partial) => rename(partial, path).then(() => path),
   })
     .catch((error: unknown) => {
-      throw new Refusal(`SnapshotFailed: ${path} was not written: ${describeError(error)}.`);
+      throw new Refusal('SnapshotFailed', `${path} was not written: ${describeError(error)}.`);
     })
     .finally(meter.end);
   printLine(context, `Saved and verified ${path} (${formatBytes(bytes)}). It holds every Secret, so keep it private.`);

@@ -4,6 +4,7 @@ import { describeError, UsageError } from '../../core/runtime.js';
 import { systemClock } from '../../runtime/clock.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode, type ReportFlags } from '../context.js';
 import { printNote, printReport } from '../output/printer.js';
+import { withoutAges } from '../output/repeats.js';
 import { fleetStatus } from '../status/fleet.js';
 import { StatusGatherer } from '../status/gather.js';
 import { exitCodeOf, type Status } from '../status/summary.js';
@@ -24,10 +25,10 @@ function print(status: Status, flags: StatusFlags, context: Context): void {
 }
 
 /** What a report says, less the vitals, times and ages that move on by themselves. */
-function gistOf(result: Status | string): string {
+function stablePartOf(result: Status | string): string {
   const timeless = (key: string, value: unknown): unknown =>
     ['observedAt', 'lastSeen'].includes(key) ? undefined : omitVitals(key, value);
-  return JSON.stringify(result, timeless).replace(/\b\d+[smhd] old/g, '');
+  return withoutAges(JSON.stringify(result, timeless));
 }
 
 /** A terminal is redrawn. Anything else gets a report whenever something has changed: JSON as one line each. */
@@ -36,8 +37,8 @@ async function watch(gatherer: StatusGatherer, flags: StatusFlags, context: Cont
   const redraw = stdout.isTTY && (flags.output ?? 'text') === 'text' && context.env.TERM !== 'dumb';
   let shown: string | undefined;
   const show = (result: Status | string): boolean => {
-    if (signal.aborted || (!redraw && gistOf(result) === shown)) return false;
-    shown = gistOf(result);
+    if (signal.aborted || (!redraw && stablePartOf(result) === shown)) return false;
+    shown = stablePartOf(result);
     if (redraw) stdout.write(CLEAR_SCREEN);
     if (typeof result === 'string') printNote(context, `error: ${result}`);
     else if (flags.output === 'json') stdout.write(`${JSON.stringify(result)}\n`);

@@ -1,4 +1,5 @@
 import { formatDuration } from '../../core/duration.js';
+import { CodedError } from '../../core/errors.js';
 import { type DeletionHolds, listSome } from '../../core/findings/deletion-holds.js';
 import { answers } from '../../core/health.js';
 import { membersOn } from '../../core/members.js';
@@ -54,8 +55,9 @@ async function deadNode(
   const isUnaccounted = looksLikeEtcdHost(node) && membersOn(view.members, node).length === 0;
   if (isUnaccounted) assertGuarded(view);
   if (view.topology === 'Stacked' && !isListCurrent(view) && isUnaccounted)
-    throw new Error(
-      `EtcdUnreachable: there is no telling whether the member on ${node.name} answers: ${view.etcd.reachable ? 'the member list is not current' : view.etcd.cause}`,
+    throw new CodedError(
+      'EtcdUnreachable',
+      `there is no telling whether the member on ${node.name} answers: ${view.etcd.reachable ? 'the member list is not current' : view.etcd.cause}`,
     );
   const live = signOfLifeOn(view, node);
   if (!live) return node;
@@ -65,12 +67,12 @@ async function deadNode(
 }
 
 async function untilPodsAreGone({ cluster, context, flags }: Session, node: NodeFacts, waitMs: number): Promise<void> {
-  const faultIn = ({ unread }: DeletionHolds): string | undefined => unread.find((what) => what.startsWith('Pods'));
+  const faultIn = ({ unread }: DeletionHolds): string | undefined => unread.find(({ what }) => what === 'Pods')?.why;
   const options = { everyMs: POLL_MS, until: systemClock.now() + waitMs, signal: context.signal };
   const isClear = (each: DeletionHolds): boolean => each.terminatingPods.length === 0 && faultIn(each) === undefined;
   const holds = await poll(systemClock, options, () => readDeletionHolds(cluster.api, node), isClear);
   const fault = faultIn(holds);
-  if (fault !== undefined) throw new Error(`the taint is set, but we cannot read the ${fault}`);
+  if (fault !== undefined) throw new Error(`the taint is set, but we cannot read the Pods (${fault})`);
   if (holds.terminatingPods.length === 0) return;
   const message = `${node.name} still has ${count(holds.terminatingPods.length, 'Terminating Pod')} after ${formatDuration(waitMs)}.`;
   const text = "Check that kube-controller-manager runs, and look at the Pods' own finalizers";

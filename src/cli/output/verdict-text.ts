@@ -3,8 +3,9 @@ import type { QuorumCheck } from '../../core/quorum.js';
 import { type MemberReport, reportOf } from '../../core/report.js';
 import { isUnknown, type ReasonCode, type Verdict } from '../../core/verdict.js';
 import { nextSteps } from '../../core/wording/next-steps.js';
-import { type Step, stepLine } from '../../core/wording/text.js';
-import { describeVerdict, headlineOf, policyWarnings } from '../../core/wording/verdicts.js';
+import type { Step } from '../../core/wording/text.js';
+import { describeVerdict, detailsOf, headlineOf, policyWarnings } from '../../core/wording/verdicts.js';
+import type { GuardMessage } from '../../kube/guard-messages.js';
 import { type CommonFlags, EXIT, type ExitCode, Refusal } from '../context.js';
 import { withConnectionFlags } from './printer.js';
 
@@ -46,16 +47,25 @@ export function exitCodeFor({ outcome, code }: Verdict): ExitCode {
   return isUnknown({ code }) ? EXIT.unknown : EXIT.refused;
 }
 
-/** As the webhook words it, with its commands aimed at this cluster. */
+/** As the webhook words it, with this command's connection flags in its steps. */
 export function verdictText(verdict: Verdict, flags: CommonFlags, steps = nextSteps(verdict)): string {
-  const aimed = steps.map((step) => withConnectionFlags(step, flags));
-  return describeVerdict(verdict, aimed);
+  const withFlags = steps.map((step) => withConnectionFlags(step, flags));
+  return describeVerdict(verdict, withFlags);
 }
 
 /** The override is for the webhook alone, so our own refusals do not offer it. */
 export function refusalOf(verdict: Verdict, flags: CommonFlags): Refusal {
   const steps = nextSteps({ ...verdict, operation: verdict.operation === 'cordon' ? 'stop' : 'remove-member' });
-  return new Refusal(verdictText(verdict, flags, steps), exitCodeFor(verdict));
+  return new Refusal(verdict.code, headlineOf(verdict), {
+    details: detailsOf(verdict),
+    steps: steps.map((step) => withConnectionFlags(step, flags)),
+    exitCode: exitCodeFor(verdict),
+  });
+}
+
+/** The webhook's denial, as this command's own refusal. */
+export function refusalByGuard({ code, summary, details }: GuardMessage): Refusal {
+  return new Refusal(code, summary, { details });
 }
 
 export function refusal(
@@ -65,8 +75,5 @@ export function refusal(
   flags: CommonFlags,
   exitCode?: ExitCode,
 ): Refusal {
-  return new Refusal(
-    [`${code}: ${message}`, ...steps.map((step) => stepLine(withConnectionFlags(step, flags)))].join('\n'),
-    exitCode,
-  );
+  return new Refusal(code, message, { steps: steps.map((step) => withConnectionFlags(step, flags)), exitCode });
 }

@@ -1,3 +1,4 @@
+import { CodedError } from '../../core/errors.js';
 import type { Host } from '../../core/model.js';
 import { isTerminating, primaryAddress, runsApiServer } from '../../core/nodes.js';
 import { describeError } from '../../core/runtime.js';
@@ -27,7 +28,7 @@ const LAST_TRY_MS = 2000;
 async function within<T>(deadline: number, work: Promise<T>): Promise<T> {
   const done = new AbortController();
   const late = systemClock.sleep(Math.max(LAST_TRY_MS, deadline - systemClock.now()), done.signal).then(() => {
-    throw new Error('TimedOut: the API server or etcd did not answer within --timeout');
+    throw new CodedError('TimedOut', 'the API server or etcd did not answer within --timeout');
   });
   return Promise.race([work, late]).finally(() => done.abort());
 }

@@ -3,6 +3,7 @@ import { MemoryQuorumStore, MemoryRemovalStore } from '../../companion/memory-st
 import { Remover } from '../../companion/remover.js';
 import { Snapshotter } from '../../companion/snapshotter.js';
 import { formatDuration } from '../../core/duration.js';
+import { CodedError } from '../../core/errors.js';
 import { hostOf } from '../../core/members.js';
 import type { Member, RemovalRecord, RemovalSpec } from '../../core/model.js';
 import { poll } from '../../core/poll.js';
@@ -11,17 +12,17 @@ import { isFinished } from '../../core/removal-step.js';
 import type { Log } from '../../core/runtime.js';
 import { alarmsIn, isControlPlane } from '../../core/view.js';
 import { alarmSteps, describeAlarm } from '../../core/wording/cluster.js';
-import { type Step, stepLine } from '../../core/wording/text.js';
+import type { Step } from '../../core/wording/text.js';
 import { EtcdMembership } from '../../etcd/membership.js';
-import { webhookAnswerIn } from '../../kube/dry-runs.js';
+import { ApiError } from '../../kube/api-error.js';
 import type { KubeRemovalStore } from '../../kube/removals.js';
 import { whoami } from '../../kube/whoami.js';
 import { readGuard } from '../../observe/guard-state.js';
 import type { Observation, ViewSource } from '../../observe/sources.js';
 import { systemClock } from '../../runtime/clock.js';
-import { EXIT, Refusal } from '../context.js';
+import { EXIT, type ExitCode, Refusal } from '../context.js';
 import { printLine, withConnectionFlags } from '../output/printer.js';
-import { refusal } from '../output/verdict-text.js';
+import { refusal, refusalByGuard } from '../output/verdict-text.js';
 import type { Session } from '../session.js';
 import { retryOnApiError } from './api-retry.js';
 
@@ -60,13 +61,15 @@ export function describeRemover({ guard, source }: Observation): string[] {
 
 /** With rules set, the webhook judges the request itself, and fails closed. Trying again would not help. */
 function asRefusal(error: unknown): never {
-  const answer = webhookAnswerIn(error);
-  if (answer?.outcome === 'call-failed')
+  if (!(error instanceof ApiError)) throw error;
+  const { failure, message } = error;
+  if (failure.kind === 'guard-not-called')
     throw new Refusal(
-      `GuardNotRunning: the policy has rules, so no removal is taken while the guard cannot be asked: ${answer.message}`,
-      EXIT.unknown,
+      'GuardNotRunning',
+      `the policy has rules, so no removal is taken while the guard cannot be asked: ${message}`,
+      { exitCode: EXIT.unknown },
     );
-  throw answer ? new Refusal(answer.message) : error;
+  throw failure.kind === 'denied-by-guard' ? refusalByGuard(failure.denial) : error;
 }
 
 /** One request for a removal, followed to its end. A running guard carries it out; else the same code runs here. */
@@ -130,7 +133,7 @@ export class Removal {
   private async file(): Promise<string> {
     const { target, allowHealthy, reason } = this.request;
     const { view, records } = this.observation;
-    if (!view.etcd.reachable) throw new Error(`EtcdUnreachable: ${view.etcd.cause}`);
+    if (!view.etcd.reachable) throw new CodedError('EtcdUnreachable', view.etcd.cause);
     const host = hostOf(target);
     const spec: RemovalSpec = {
       quorum: view.quorum,
@@ -151,7 +154,7 @@ export class Removal {
       (record) => !isFinished(record) && isRecent(record) && same.every((key) => record.spec[key] === spec[key]),
     );
     const name = earlier?.name ?? `${target.id}-${randomBytes(4).toString('hex')}`;
-    if (this.session.context.signal.aborted) throw new Refusal('Interrupted: the member is kept.');
+    if (this.session.context.signal.aborted) throw new Refusal('Interrupted', 'the member is kept.');
     // A create that timed out may have committed. Its repeat then finds the name taken, which is as good.
     if (!earlier)
       await retryOnApiError(this.session, this.deadline, () => this.records.create(name, spec).catch(asRefusal));
@@ -203,29 +206,26 @@ export class Removal {
     const { context, flags } = this.session;
     const { phase, code, message = '' } = record.status;
     const interrupted = context.signal.aborted;
-    const head = interrupted ? 'Interrupted:' : `TimedOut: not done after ${formatDuration(this.request.timeoutMs)};`;
-    const last = code === undefined ? 'Nothing had taken the request up.' : `${code}: ${message}`;
+    const stopped = (outcome: string, steps: Step[], exitCode: ExitCode): Refusal =>
+      new Refusal(
+        interrupted ? 'Interrupted' : 'TimedOut',
+        interrupted ? outcome : `not done after ${formatDuration(this.request.timeoutMs)}; ${outcome}`,
+        {
+          details: [code === undefined ? 'Nothing had taken the request up.' : `${code}: ${message}`],
+          steps: steps.map((step) => withConnectionFlags(step, flags)),
+          exitCode,
+        },
+      );
     if (phase === 'Removing') {
-      const step = withConnectionFlags(
-        { text: 'Run this command again to follow it, or look later', command: 'etcd-guard status' },
-        flags,
-      );
-      throw new Refusal(
-        [`${head} the removal has begun, and cannot be withdrawn.`, last, stepLine(step)].join('\n'),
-        EXIT.unknown,
-      );
+      const follow = { text: 'Run this command again to follow it, or look later', command: 'etcd-guard status' };
+      throw stopped('the removal has begun, and cannot be withdrawn.', [follow], EXIT.unknown);
     }
     if (!(await retryOnApiError(this.session, this.deadline, () => this.records.withdraw(record)))) return;
     // With no guard running, its reservation is ours to release.
     await retryOnApiError(this.session, this.deadline, () => this.advance()).catch(() => undefined);
     const exitCode = code === undefined && !interrupted ? EXIT.unknown : EXIT.refused;
     const { ifKept } = this.request;
-    const steps = ifKept ? [{ text: 'Run this command again to go on' }, withConnectionFlags(ifKept, flags)] : [];
-    const lines = [
-      `${head} the request is withdrawn, and the member is kept.`,
-      last,
-      ...steps.map((step) => stepLine(step)),
-    ];
-    throw new Refusal(lines.join('\n'), exitCode);
+    const steps = ifKept ? [{ text: 'Run this command again to go on' }, ifKept] : [];
+    throw stopped('the request is withdrawn, and the member is kept.', steps, exitCode);
   }
 }

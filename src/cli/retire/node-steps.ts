@@ -4,7 +4,7 @@ import { CONTROL_PLANE_QUORUM, FINALIZER, OVERRIDE_ANNOTATION } from '../../core
 import { isTerminating, overrideOf } from '../../core/nodes.js';
 import { poll } from '../../core/poll.js';
 import { sh } from '../../core/wording/text.js';
-import { ApiError, unlessConflict } from '../../kube/api-error.js';
+import { isDenied, unlessConflict } from '../../kube/api-error.js';
 import { MERGE_PATCH } from '../../kube/api.js';
 import { readNode } from '../../kube/nodes.js';
 import { readGuard } from '../../observe/guard-state.js';
@@ -46,8 +46,10 @@ async function requestDelete({ cluster }: Session, { name, uid }: NodeFacts): Pr
       ),
     );
   } catch (error) {
-    if (error instanceof ApiError && error.message.includes('denied the request'))
-      throw new Refusal(`NodeRemains: ${name} hosts no member now, but its delete was refused.\n${error.message}`);
+    if (isDenied(error))
+      throw new Refusal('NodeRemains', `${name} hosts no member now, but its delete was refused.`, {
+        details: error.message.split('\n'),
+      });
     throw error;
   }
 }

@@ -15,7 +15,7 @@ export interface DeletionHolds {
   volumeAttachments: string[];
   machine?: Machine & { phase?: string; hooks: string[] };
   /** What could not be looked at, and why. */
-  unread: string[];
+  unread: { what: 'Pods' | 'VolumeAttachments' | 'its Machine'; why: string }[];
 }
 
 const FINALIZER_OWNERS = new Map([
@@ -48,7 +48,7 @@ export function describeHolds(view: ControlPlaneView, node: NodeFacts, holds: De
     terminatingPods.length > 0 && `Terminating Pods: ${listSome(terminatingPods)}`,
     volumeAttachments.length > 0 && `VolumeAttachments: ${listSome(volumeAttachments)}`,
     machine && `Machine ${machine.namespace}/${machine.name} is ${machine.phase ?? 'present'}${hooks}`,
-    ...unread.map((what) => `not checked: ${what}`),
+    ...unread.map(({ what, why }) => `not checked: ${what} (${why})`),
     view.profile.stuckDeletionNote?.(node),
   ].filter((line) => typeof line === 'string');
 }

@@ -16,8 +16,8 @@ export function describeTopology(topology: Exclude<Topology, 'Stacked'>): string
 }
 
 /** For someone who has only the guard's description of an alarm. */
-export function stepAgainst(alarm: string): Step {
-  const what = alarm.includes('NOSPACE') ? 'the commands that compact, defragment and disarm it' : 'the steps';
+export function stepAgainst({ isNoSpace }: { isNoSpace: boolean }): Step {
+  const what = isNoSpace ? 'the commands that compact, defragment and disarm it' : 'the steps';
   return { text: `For ${what}, run etcd-guard status as root on a control-plane host` };
 }
 

@@ -194,12 +194,15 @@ export function policyWarnings({ objections = [] }: Verdict): string[] {
   );
 }
 
+/** The lines between the headline and the steps: the policy's warnings, and a row for each member. */
+export function detailsOf(verdict: Verdict): string[] {
+  const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
+  return [...policyWarnings(verdict), ...rows];
+}
+
 /** The code, the reason, a row for each member, and what to type. */
 export function describeVerdict(verdict: Verdict, steps = nextSteps(verdict)): string {
-  const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
-  return [`${verdict.code}: ${headlineOf(verdict)}`, ...policyWarnings(verdict), ...rows, ...steps.map(stepLine)].join(
-    '\n',
-  );
+  return [`${verdict.code}: ${headlineOf(verdict)}`, ...detailsOf(verdict), ...steps.map(stepLine)].join('\n');
 }
 
 /** The API server drops a warning that has a line break, so each line is a warning of its own. */
