@@ -189,7 +189,13 @@ test.each([
     "kubectl cordon a --context 'it'\\''s $x' && kubectl delete node a --context 'it'\\''s $x'",
   ],
   ['kubectl delete machines.cluster.x-k8s.io/m', 'kubectl delete machines.cluster.x-k8s.io/m'],
-])('%s is withConnectionFlags where this command was', (command, expected) => {
+  ['kubectl cordon machines.cluster.x-k8s.io', "kubectl cordon machines.cluster.x-k8s.io --context 'it'\\''s $x'"],
+  [
+    `kubectl annotate node a 'why=it'\\''s  b && kubectl c' k="d && kubectl e"`,
+    `kubectl annotate node a 'why=it'\\''s  b && kubectl c' k="d && kubectl e" --context 'it'\\''s $x'`,
+  ],
+  ['systemctl stop a && kubectl get nodes', 'systemctl stop a && kubectl get nodes'],
+])('the printed command %s gets the connection flags that apply to it', (command, expected) => {
   const typed: [string, string][] = [
     ['--context', "it's $x"],
     ['--endpoints', 'e:1'],

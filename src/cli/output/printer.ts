@@ -1,14 +1,16 @@
 import { stringify } from 'yaml';
 import type { Finding } from '../../core/findings/finding.js';
 import { MACHINES } from '../../core/profiles/machines.js';
+import { type Command, parseCommandLine, printCommandLine } from '../../core/wording/command-line.js';
 import { plain, sh, type Step } from '../../core/wording/text.js';
 import type { CommonFlags, Context, ReportFlags } from '../context.js';
 
 const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 } as const;
 const KUBECTL_FLAGS = ['--kubeconfig', '--context'];
 
-const AIMED = /^(kubectl|etcd-guard) /;
-const CHANGING = /^etcd-guard (retire|remove-member|repair|unstick) /;
+const CHANGING_SUBCOMMANDS = ['retire', 'remove-member', 'repair', 'unstick'];
+
+type ConnectionFlags = Pick<CommonFlags, 'typed'> & { dryRun?: boolean };
 
 export type Paint = (colour: keyof typeof COLOURS, text: string) => string;
 
@@ -17,30 +19,31 @@ export function painterFor({ stdout, env }: Pick<Context, 'stdout' | 'env'>): Pa
   return (colour, text) => (coloured ? `\u001b[${COLOURS[colour]}m${text}\u001b[0m` : text);
 }
 
+/** A Machine is deleted in the management cluster, so that command must not get this cluster's flags. */
+function isForThisCluster([program, , object = '']: Command): boolean {
+  return program === 'etcd-guard' || (program === 'kubectl' && !object.startsWith(`${MACHINES.resource}/`));
+}
+
+function addFlags(command: Command, { typed = [], dryRun }: ConnectionFlags): Command {
+  if (!isForThisCluster(command)) return command;
+  const [program, subcommand = ''] = command;
+  const isOurs = program === 'etcd-guard';
+  const repeated = typed.filter(([flag]) => isOurs || KUBECTL_FLAGS.includes(flag));
+  return [
+    ...command,
+    ...(isOurs && dryRun && CHANGING_SUBCOMMANDS.includes(subcommand) ? ['--dry-run'] : []),
+    ...repeated.flat().map((word) => sh`${word}`),
+  ];
+}
+
 /**
  * Without the flags that were typed, a pasted command would go to the default context, which may be another cluster.
- * What a dry run prints is a dry run too.
+ * What a dry run prints is a dry run too. A line that starts with another program is for a host's shell, and is left alone.
  */
-export function withConnectionFlags(
-  step: Step,
-  { typed = [], dryRun }: Pick<CommonFlags, 'typed'> & { dryRun?: boolean },
-): Step {
-  // A Machine is deleted in the management cluster.
-  if (step.command === undefined || !AIMED.test(step.command) || step.command.includes(MACHINES.resource)) return step;
-  const aim = (command: string): string =>
-    typed
-      .filter(([flag]) => command.startsWith('etcd-guard ') || KUBECTL_FLAGS.includes(flag))
-      .reduce(
-        (line, [flag, value]) => `${line} ${sh`${flag} ${value}`}`,
-        dryRun && CHANGING.test(command) ? `${command} --dry-run` : command,
-      );
-  return {
-    ...step,
-    command: step.command
-      .split(/ && (?=kubectl )/)
-      .map(aim)
-      .join(' && '),
-  };
+export function withConnectionFlags(step: Step, flags: ConnectionFlags): Step {
+  const commands = parseCommandLine(step.command ?? '');
+  if (!isForThisCluster(commands[0] ?? [])) return step;
+  return { ...step, command: printCommandLine(commands.map((command) => addFlags(command, flags))) };
 }
 
 export function findingWithConnectionFlags(finding: Finding, flags: CommonFlags): Finding {

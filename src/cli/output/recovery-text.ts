@@ -1,6 +1,7 @@
 import type { RecoveryPlan, RecoveryStep } from '../../core/profiles/recovery-plan.js';
 import { hasAnswered, type Recovery, type RecoveryFacts, type Survivor } from '../../core/recovery.js';
 import { isSplit } from '../../core/view.js';
+import { parseCommandLine } from '../../core/wording/command-line.js';
 import { describeComparison, describeLoss, describeLosslessWay, stepsOfRecovery } from '../../core/wording/recovery.js';
 import { columns, plain } from '../../core/wording/text.js';
 import type { CommonFlags } from '../context.js';
@@ -22,6 +23,10 @@ export interface RecoverySummary {
   steps: RecoveryStep[];
 }
 
+function namesEndpoints({ command = '' }: RecoveryStep): boolean {
+  return parseCommandLine(command).some((words) => words.includes('--endpoints'));
+}
+
 export function summariseRecovery(
   { view, local, isSystemKnown }: RecoveryFacts & { isSystemKnown: boolean },
   recovery: Recovery,
@@ -32,8 +37,8 @@ export function summariseRecovery(
   const guess = `The system is taken to be ${view.profile.title}; if it is another, name it with --system.`;
   // Each of these commands has its own endpoint, or should see them all anew.
   const typed = flags.typed?.filter(([flag]) => flag !== '--endpoints');
-  const aim = (step: RecoveryStep): RecoveryStep =>
-    withConnectionFlags(step, step.command?.includes('--endpoints') ? { typed } : flags);
+  const withFlags = (step: RecoveryStep): RecoveryStep =>
+    withConnectionFlags(step, namesEndpoints(step) ? { typed } : flags);
   return {
     state: isSplit(view) ? 'EtcdClusterSplit' : 'QuorumLost',
     system: view.profile.name,
@@ -45,7 +50,7 @@ export function summariseRecovery(
     members,
     notCompared: notCompared.map(({ name }) => name),
     notes: [snapshotNotes, describeComparison(recovery) ?? [], isSystemKnown ? [] : guess].flat(),
-    steps: stepsOfRecovery(view, recovery, local?.name).map(aim),
+    steps: stepsOfRecovery(view, recovery, local?.name).map(withFlags),
   };
 }
 
