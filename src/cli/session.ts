@@ -17,7 +17,10 @@ export interface Session extends Access {
 }
 
 /** The chart's ConfigMap. Undefined where it is missing, closed to this user, or from a version with other keys. */
-async function installedSettings({ api, quorums }: Cluster, fallbackNamespace: string): Promise<Settings | undefined> {
+export async function installedSettings(
+  { api, quorums }: Cluster,
+  fallbackNamespace: string,
+): Promise<Settings | undefined> {
   try {
     const namespace = (await quorums.read(CONTROL_PLANE_QUORUM))?.heartbeat?.namespace ?? fallbackNamespace;
     const text = await readConfigMapKey(api, namespace, 'etcd-guard', 'config.yaml');

@@ -1,6 +1,7 @@
 import type { V1ValidatingWebhook } from '@kubernetes/client-node';
 import { unlessMissing } from '../kube/api-error.js';
 import { isArmed } from '../kube/arming.js';
+import { coversNodes } from '../kube/webhook-reach.js';
 import type { Cluster } from '../observe/connect.js';
 import { type CheckResult, failed, passed, warned } from './check-result.js';
 
@@ -40,9 +41,15 @@ export function checkInstallation({ webhooks, missing }: Installation, warnMode:
       text: 'Install the chart; helm template needs --include-crds',
     });
   const unarmed = isArmed(webhooks) === false ? ' They hold up only Nodes that have the member label.' : '';
-  if (warnMode || webhooks.some(({ failurePolicy }) => failurePolicy === 'Fail'))
+  // The webhook for removal requests fails closed on any version, and protects no Node.
+  const failClosed = webhooks.filter(({ failurePolicy }) => failurePolicy === 'Fail');
+  if (warnMode || failClosed.some((webhook) => coversNodes(webhook, 'DELETE')))
     return passed('installed', `The CRDs are there, and the webhooks point to ${addressOf(webhooks)}.${unarmed}`);
-  return warned('installed', 'FailsOpen', 'Every webhook fails open, so while the guard is down nothing is refused.', {
+  const message =
+    failClosed.length === 0
+      ? 'Every webhook fails open, so while the guard is down nothing is refused.'
+      : 'Every webhook for Nodes fails open, so while the guard is down any Node can be deleted.';
+  return warned('installed', 'FailsOpen', message, {
     text: 'On Kubernetes 1.28 or later, render the chart with mode=enforce and the right --kube-version. If you meant warn mode, serve is not in it: give it --mode warn',
   });
 }

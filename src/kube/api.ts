@@ -17,6 +17,7 @@ import {
   SelfDecodingBody,
   ServerConfiguration,
   StorageV1Api,
+  VersionApi,
   wrapHttpLibrary,
 } from '@kubernetes/client-node/dist/gen/index.js';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -63,6 +64,7 @@ export class KubeApi {
   readonly authentication = new AuthenticationV1Api(this.clients);
   readonly authorization = new AuthorizationV1Api(this.clients);
   readonly storage = new StorageV1Api(this.clients);
+  readonly version = new VersionApi(this.clients);
   readonly contextName: string;
   readonly failover: Failover;
   /** The API server's clock less ours, good to a second. Ages are judged on its clock, not a laptop's. */

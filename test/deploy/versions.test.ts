@@ -66,6 +66,15 @@ describe.each(MATRIX)('Kubernetes $kubernetes, etcd $etcd, Node.js $node', ({ ku
     expect(reply.message).toContain('RoleLabelProtected');
   });
 
+  test("a worker's lock is granted, or before 1.28 is refused without blaming the guard", async () => {
+    expect(await lab.cli(['lock', 'w1'])).toMatchObject(
+      kubernetes.startsWith('1.20.')
+        ? { exitCode: 1, stderr: expect.stringMatching(/^NotGuarded: w1 is a worker.*before 1\.28.*kubectl drain w1/s) }
+        : { exitCode: 0 },
+    );
+    expect((await lab.cli(['unlock', 'w1'])).exitCode).toBe(0);
+  });
+
   test("with one member frozen, a healthy Node's cordon gets a warning and its delete is refused", async () => {
     lab.member('cp2').freeze();
     expect((await lab.kubectl(['cordon', 'cp3'])).stderr).toContain('QuorumAtRisk');

@@ -2,8 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { settingsSchema } from '../../src/config/settings.js';
+import { checkInstallation } from '../../src/doctor/installation.js';
+import { omitsWorkerUpdates } from '../../src/kube/webhook-reach.js';
 import { AS_INSTALLED, PRESETS, plainManifest, render, template } from '../deploy/support/chart.js';
 import { CHART, ROOT } from '../deploy/support/tools.js';
+import { fakeApi } from '../unit/fake-api.js';
 
 const SHOP = { namespace: 'shop', name: 'etcd' };
 const EVERYTHING = {
@@ -90,6 +93,35 @@ test.each([
 ])('on %s in %s mode, %j fails closed', async (version, mode, closed) => {
   const { webhooks } = one(await render({ mode }, [`--kube-version=${version}`]), 'ValidatingWebhookConfiguration');
   expect(webhooks.filter((hook: any) => hook.failurePolicy !== 'Ignore').map((hook: any) => hook.name)).toEqual(closed);
+});
+
+describe.each([
+  ['1.27.9', true],
+  ['1.28.0', false],
+])('with rules, the chart for %s', (version, isOld) => {
+  let configuration: any;
+  beforeAll(async () => {
+    const values = { policy: { rules: [{ name: 'any', expression: 'true' }] }, statefulSets: [SHOP] };
+    configuration = one(await render(values, [`--kube-version=${version}`]), 'ValidatingWebhookConfiguration');
+  });
+
+  test('makes doctor warn of FailsOpen only before 1.28', () => {
+    const { code } = checkInstallation({ webhooks: configuration.webhooks, missing: [] }, false);
+    expect(code).toBe(isOld ? 'FailsOpen' : undefined);
+  });
+
+  test("leaves out a worker's lock only before 1.28, whatever version the cluster has now", async () => {
+    const api = fakeApi(({ url }) => (url.pathname.startsWith('/version') ? { minor: '34' } : configuration));
+    expect(await omitsWorkerUpdates(api, 'etcd-guard')).toBe(isOld);
+  });
+
+  test("is told by the cluster's version, for a user who may not read the webhooks", async () => {
+    const api = fakeApi(({ url }) => {
+      if (url.pathname.startsWith('/version')) return { minor: `${version.split('.')[1]}+` };
+      throw Object.assign(new Error('forbidden'), { status: 403 });
+    });
+    expect(await omitsWorkerUpdates(api, 'etcd-guard')).toBe(isOld);
+  });
 });
 
 test('Kubernetes 1.18 is refused', async () => {

@@ -1,13 +1,17 @@
 import { randomBytes } from 'node:crypto';
+import { loadSettings } from '../../config/config-file.js';
 import { formatDuration } from '../../core/duration.js';
 import { writeLock } from '../../core/holds.js';
 import type { NodeFacts } from '../../core/model.js';
 import { CONTROL_PLANE_QUORUM, LOCK_ANNOTATION } from '../../core/names.js';
+import { looksLikeEtcdHost } from '../../core/nodes.js';
 import { poll } from '../../core/poll.js';
 import type { StoredQuorum } from '../../core/ports.js';
 import { describeError, UsageError } from '../../core/runtime.js';
+import { sh } from '../../core/wording/text.js';
 import { setLock } from '../../kube/locks.js';
 import { retryable } from '../../kube/retryable.js';
+import { omitsWorkerUpdates } from '../../kube/webhook-reach.js';
 import { type Cluster, connectCluster } from '../../observe/connect.js';
 import { awaitGuard } from '../../observe/guard-state.js';
 import { systemClock } from '../../runtime/clock.js';
@@ -15,7 +19,8 @@ import type { Change } from '../change.js';
 import { type CommonFlags, type Context, Refusal } from '../context.js';
 import { nodeNameIn, requireNode } from '../node-names.js';
 import { printLine, printNote } from '../output/printer.js';
-import { refusalByGuard } from '../output/verdict-text.js';
+import { refusal, refusalByGuard } from '../output/verdict-text.js';
+import { installedSettings } from '../session.js';
 
 export interface LockFlags extends CommonFlags {
   ttl: number;
@@ -51,6 +56,26 @@ async function obstacle(cluster: Cluster, { signal }: Context): Promise<Refused 
   return undefined;
 }
 
+/** The update went through with no word from the guard. Either the guard did not answer, or it was never asked. */
+async function whyUnheard(cluster: Cluster, node: NodeFacts, flags: LockFlags): Promise<Refused> {
+  if (!looksLikeEtcdHost(node)) {
+    const { webhook } = (await installedSettings(cluster, flags.namespace)) ?? loadSettings(flags);
+    if (await omitsWorkerUpdates(cluster.api, webhook.configurationName)) {
+      const summary = `${node.name} is a worker, so nothing is locked. With the chart for Kubernetes before 1.28, the API server does not ask the guard about a worker's lock.`;
+      const steps = [
+        {
+          text: "Drain it instead: the guard judges the eviction of a guarded etcd's Pod",
+          command: sh`kubectl drain ${node.name} --ignore-daemonsets --delete-emptydir-data`,
+        },
+        { text: 'Once the cluster runs 1.28 or later, apply the chart again' },
+      ];
+      return { refusal: refusal('NotGuarded', summary, steps, flags), isFinal: true };
+    }
+  }
+  const summary = 'no guard that keeps locks answered, so nothing is locked. To see why, run etcd-guard doctor';
+  return { refusal: new Refusal('GuardNotRunning', summary) };
+}
+
 /** A dry run goes first. With no guard to hear it, a real update would only put an end to the lock that it was to renew. */
 async function attempt(cluster: Cluster, node: NodeFacts, flags: LockFlags, isFirst: boolean): Promise<Attempt> {
   const id = randomBytes(4).toString('hex');
@@ -63,8 +88,7 @@ async function attempt(cluster: Cluster, node: NodeFacts, flags: LockFlags, isFi
   if (answer.outcome === 'denied')
     return { refusal: refusalByGuard(answer.denial), isFinal: answer.denial.code === 'NotGuarded' };
   if (isReal) await setLock(cluster.api, node, node.annotations[LOCK_ANNOTATION] ?? null);
-  const summary = 'no guard that keeps locks answered, so nothing is locked. To see why, run etcd-guard doctor';
-  return { refusal: new Refusal('GuardNotRunning', summary) };
+  return whyUnheard(cluster, node, flags);
 }
 
 /** The etcds that are not yet as wanted, once all are or time is up. */
