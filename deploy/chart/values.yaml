@@ -70,8 +70,8 @@ policy:
   rules: []
   # How long a member must be unreachable before an infrastructure controller may delete its Node.
   automatedDeleteAfter: 15m
-  # The user names of those controllers. Leave it out for the built-in list.
-  # infrastructureControllers: [system:serviceaccount:kube-system:node-controller]
+  # More user names to treat so. Cloud controllers, autoscalers and ServiceAccounts in kube-system need no entry.
+  # infrastructureControllers: [system:serviceaccount:ops:node-reaper]
 
 # Durations with a unit, such as {probeTimeout: 500ms}. docs/reference.md lists the keys and their defaults.
 timing: {}

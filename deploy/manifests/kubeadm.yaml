@@ -173,6 +173,8 @@ spec:
                       health: { type: string, description: 'healthy, unknown, or silent for a member that is down.' }
                       contact: { type: string, description: 'How far the probe got: full, partial, fault or none.' }
                       detail: { type: string, description: Why it is not healthy. }
+                      heardByLeader: { type: boolean, description: 'It did not answer, and the leader is receiving from it.' }
+                      peerPortAnswers: { type: boolean, description: 'It did not answer, and its peer port finished a handshake.' }
                       since: { type: string, format: date-time, description: When its health last changed. Absent while it is healthy. }
                       healthySince: { type: string, format: date-time, description: Since when it has been seen healthy without a break. }
                       joiningSince: { type: string, format: date-time, description: 'Since when it has been a learner, or has not started.' }
@@ -248,7 +250,7 @@ spec:
                     required: [name, intent, clusterId, memberId, object, reservedAt, phase]
                     properties:
                       name: { type: string, description: 'The reservation''s name, which is also that of its EtcdMemberRemoval.' }
-                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted], description: 'What was admitted. For a lock or a cordon, see object.kind instead.' }
+                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Cordon], description: What was admitted. }
                       clusterId: { type: string, description: The etcd cluster that it holds for. }
                       memberId: { type: string, description: The member that is leaving. }
                       memberName: { type: string, description: That member's name. }
@@ -257,7 +259,7 @@ spec:
                         type: object
                         required: [kind, name, uid]
                         properties:
-                          kind: { type: string, description: 'Its kind, or NodeLock for a lock and NodeCordon for a cordon.' }
+                          kind: { type: string, description: Its kind. }
                           name: { type: string, description: Its name. }
                           uid: { type: string, description: Its UID. A new object of the same name does not inherit the reservation. }
                       user: { type: string, description: Who asked. }
@@ -266,6 +268,24 @@ spec:
                       phase: { type: string, enum: [Reserved, Removing], description: Removing once the call to etcd may have been sent. }
                       recorded: { type: boolean, description: Deleting its EtcdMemberRemoval withdraws it. }
                       callerOnHost: { type: boolean, description: The delete came through the API server on the member's own host. }
+                      releaseSeen: { type: boolean, description: 'A guard saw the Node lose its last finalizer, and it had no override.' }
+                      position:
+                        description: Where etcd stood when it was admitted. An etcd that is behind this has been restored.
+                        type: object
+                        properties:
+                          raftIndex: { type: integer, description: The last raft entry that was applied. }
+                          revision: { type: integer, description: The revision of its data. }
+                      nodeVersion: { type: string, description: 'For a lock or a cordon, the version of the Node that it was admitted on.' }
+                      lockId: { type: string, description: 'For a lock, the ID in the Node''s annotation.' }
+                      ttlSeconds: { type: integer, description: 'For a lock, how long it lasts.' }
+                position:
+                  description: Where etcd stood when it was last read. An etcd that is behind this has been restored.
+                  type: object
+                  properties:
+                    clusterId: { type: string, description: The etcd cluster that it is of. }
+                    raftIndex: { type: integer, description: The last raft entry that was applied. }
+                    revision: { type: integer, description: The revision of its data. }
+                objectUID: { type: string, description: 'This object''s own UID. With another, the status is a copy and its reservations do not count.' }
                 heartbeat:
                   description: Who published this report, and when. It is renewed even if nothing has changed.
                   type: object
@@ -359,7 +379,7 @@ rules:
     verbs: [get, list, watch, create, delete]
   - apiGroups: [etcdguard.dev]
     resources: [etcdmemberremovals]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [etcdguard.dev]
     resources: [etcdquorums/status, etcdmemberremovals/status]
     verbs: [update]

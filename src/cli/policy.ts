@@ -1,32 +1,39 @@
 import { auditEvents } from '../core/audit.js';
 import { CodedError } from '../core/errors.js';
-import { applyPolicy, hasPolicy, hasRules, type User } from '../core/policy.js';
+import { decide } from '../core/decide/decide.js';
+import type { Disruption } from '../core/decide/disruption.js';
+import { hasPolicy, type User } from '../core/decide/policy.js';
 import type { Verdict } from '../core/verdict.js';
 import { KubeEvents } from '../kube/events.js';
 import { readNode } from '../kube/nodes.js';
 import { whoami } from '../kube/whoami.js';
 import type { GuardState } from '../observe/guard-state.js';
-import { podsNodeOf } from '../observe/pods-node.js';
+import { withPodNodes } from '../observe/pods-node.js';
+import type { Observation } from '../observe/sources.js';
 import { systemClock } from '../runtime/clock.js';
 import type { Refusal } from './context.js';
 import { refusalOf } from './output/verdict-text.js';
 import type { Session } from './session.js';
 
-/** Who the policy is to be asked about. Throws where the guard has a policy that this command has not seen. */
+/** Who is asking, which matters to rules and to a Node's delete. Throws where the guard has a policy that this command has not seen. */
 export async function policyUser({ cluster, settings }: Session, guard: GuardState): Promise<User> {
   if (guard.state === 'running' && guard.lease.features.includes('policy') && !hasPolicy(settings.policy))
     throw new CodedError(
       'PolicyUnknown',
       'the guard has a policy, and its ConfigMap etcd-guard cannot be read or lacks it; get that right, or give its values with --config',
     );
-  return hasRules(settings.policy) ? whoami(cluster.api) : { username: '', groups: [] };
+  return whoami(cluster.api);
 }
 
 /** A verdict as the webhook would give it to this command's user. */
-export async function underPolicy(session: Session, guard: GuardState, verdict: Verdict): Promise<Verdict> {
-  const { cluster, settings } = session;
-  const node = await podsNodeOf(verdict.host, settings.policy, (name) => readNode(cluster.api, name));
-  return applyPolicy(verdict, settings.policy, await policyUser(session, guard), node);
+export async function decideAsUser(
+  session: Session,
+  { view, guard }: Observation,
+  disruption: Disruption,
+): Promise<Verdict> {
+  const { policy } = session.settings;
+  const withNodes = await withPodNodes(disruption, policy, (name) => readNode(session.cluster.api, name));
+  return decide(view, withNodes, policy, await policyUser(session, guard));
 }
 
 /** The webhook never sees what a command refuses by itself, so the command adds it to the audit trail, if it may. */

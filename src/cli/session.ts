@@ -1,7 +1,7 @@
 import { loadSettings, parseSettings } from '../config/config-file.js';
 import type { Settings } from '../config/settings.js';
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
-import { hasPolicy } from '../core/policy.js';
+import { hasPolicy } from '../core/decide/policy.js';
 import { ApiError, isForbidden } from '../kube/api-error.js';
 import { readConfigMapKey } from '../kube/config-maps.js';
 import type { Access } from '../observe/access.js';

@@ -1,13 +1,13 @@
-import type { RemovalList, RemovalRecord, RemovalSpec, RemovalStatus } from '../core/model.js';
+import type { LogPosition, RemovalList, RemovalRecord, RemovalSpec, RemovalStatus } from '../core/model.js';
 import type { QuorumContent, QuorumStore, RemovalStore, StoredQuorum } from '../core/ports.js';
 import type { Clock } from '../core/runtime.js';
 
 /** Where a removal keeps its state when the cluster has none of the guard's resources. Nobody else can see it. */
 export class MemoryQuorumStore implements QuorumStore {
-  private content: QuorumContent = { reservations: [] };
+  private content: QuorumContent = { claims: [] };
 
   read(name: string): Promise<StoredQuorum> {
-    return Promise.resolve({ ...this.content, name, uid: name, resourceVersion: '' });
+    return Promise.resolve({ ...this.content, name, uid: name, resourceVersion: '', keepsClaims: true });
   }
 
   ensure(name: string): Promise<StoredQuorum> {
@@ -33,10 +33,23 @@ export class MemoryRemovalStore implements RemovalStore {
     return Promise.resolve(this.records.get(name));
   }
 
-  create(name: string, spec: RemovalSpec): Promise<RemovalRecord | undefined> {
+  create(name: string, spec: RemovalSpec, position?: LogPosition): Promise<RemovalRecord | undefined> {
     if (this.records.has(name)) return Promise.resolve(undefined);
     const createdAt = this.clock.now();
-    return this.put({ name, uid: name, resourceVersion: '', createdAt, spec, status: { phase: 'Pending' } });
+    return this.put({
+      name,
+      uid: name,
+      resourceVersion: '',
+      createdAt,
+      origin: 'own',
+      position,
+      spec,
+      status: { phase: 'Pending' },
+    });
+  }
+
+  mark(base: RemovalRecord, position?: LogPosition): Promise<RemovalRecord | undefined> {
+    return this.records.has(base.name) ? this.put({ ...base, position }) : Promise.resolve(undefined);
   }
 
   setStatus(base: RemovalRecord, status: RemovalStatus): Promise<RemovalRecord | undefined> {

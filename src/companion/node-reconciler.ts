@@ -66,9 +66,9 @@ export async function reconcileNodes(
   seen: ControlPlaneView,
   records: RemovalRecord[],
 ): Promise<void> {
-  // The view read its reservations before its Nodes. A delete admitted in between would look like one with no intent.
+  // The view read its claims before its Nodes. A delete admitted in between would look like one with no intent.
   const releasing = seen.hosts.some((node) => isTerminating(node) && node.finalizers.includes(FINALIZER));
-  const view = releasing ? { ...seen, reservations: (await options.quorums.ensure(seen.quorum)).reservations } : seen;
+  const view = releasing ? { ...seen, claims: (await options.quorums.ensure(seen.quorum)).claims } : seen;
   const attempt = (node: NodeFacts, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error: unknown) => options.log.warn({ code: 'NodeNotMarked', name: node.name }, describeError(error)));
   await Promise.all(view.hosts.map((node) => attempt(node, reconcileNode(options, view, node, records))));

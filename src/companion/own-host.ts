@@ -1,5 +1,5 @@
 import { apiServerToStop, type HostState, hostStateOf, mustHandOver, stayingApiServers } from '../core/departure.js';
-import type { RemovalCall } from '../core/removal-step.js';
+import type { RemovalCall } from '../core/removal/records.js';
 import type { Clock } from '../core/runtime.js';
 import type { ControlPlaneView } from '../core/view.js';
 import type { HostApiServers } from '../kube/host-api-servers.js';

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { quorumConditions, stoppedConditions } from '../core/conditions.js';
 import { lacking } from '../core/findings/finding.js';
+import type { RemovalRecord } from '../core/model.js';
 import type { GuardEvent, Heartbeat, QuorumContent, QuorumStore, StoredQuorum } from '../core/ports.js';
+import { nextPosition } from '../core/removal/last-position.js';
 import { omitVitals, type Report } from '../core/report.js';
 import type { Clock } from '../core/runtime.js';
 import { nodeNamed, type View } from '../core/view.js';
@@ -14,7 +16,7 @@ export interface PublisherOptions extends Announcer {
   clock: Clock;
   signature: Omit<Heartbeat, 'at'>;
   /** Our last report, and what was kept of it. An older chart's CRD drops new fields, which must not look like a change. */
-  lastWrite: { sent?: unknown; kept?: unknown; unanswered?: boolean };
+  lastWrite: { sent?: unknown; kept?: unknown; unanswered?: boolean; wasTrimmed?: boolean };
 }
 
 function announceChanges(options: Announcer, stored: StoredQuorum, view: View, report: Report): void {
@@ -45,8 +47,7 @@ function gistOf({ report, conditions = [] }: Pick<QuorumContent, 'report' | 'con
 /** Writes the report when it has changed, or the heartbeat is due. Gives what is stored then, unless someone else wrote first. */
 export async function publish(
   options: PublisherOptions,
-  stored: StoredQuorum,
-  view: View,
+  { stored, view, records }: { stored: StoredQuorum; view: View; records: RemovalRecord[] },
   report: Report,
 ): Promise<StoredQuorum | undefined> {
   const { signature, quorums, clock, lastWrite } = options;
@@ -56,12 +57,13 @@ export async function publish(
   const expected = isDeepStrictEqual(sent, lastWrite.sent) ? lastWrite.kept : sent;
   const unchanged = isDeepStrictEqual(expected, gistOf(stored)) && isDeepStrictEqual(signed, signature);
   const isDue = Math.abs(clock.now() - at) >= signature.intervalSeconds * 1000;
+  const { position, isUrgent } = nextPosition(stored, view, records);
   // A write that got no answer could still commit its older report, until another write has.
-  if (unchanged && !isDue && !lastWrite.unanswered) return stored;
+  if (unchanged && !isDue && !isUrgent && stored.keepsClaims && !lastWrite.unanswered) return stored;
   lastWrite.unanswered = true;
-  const written = await quorums.write(stored, { ...content, heartbeat: { ...signature, at: clock.now() } });
+  const written = await quorums.write(stored, { ...content, position, heartbeat: { ...signature, at: clock.now() } });
   if (!written) return undefined;
-  Object.assign(lastWrite, { sent, kept: gistOf(written), unanswered: false });
+  Object.assign(lastWrite, { sent, kept: gistOf(written), unanswered: false, wasTrimmed: !written.keepsClaims });
   announceChanges(options, stored, view, report);
   return written;
 }

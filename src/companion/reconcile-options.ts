@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings.js';
 import type { RemovalRecord } from '../core/model.js';
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
-import { isFinished } from '../core/removal-step.js';
+import { isFinished } from '../core/removal/records.js';
 import { reportOf } from '../core/report.js';
 import type { View } from '../core/view.js';
 import { EtcdMembership } from '../etcd/membership.js';
@@ -14,7 +14,6 @@ import { gatherFindings } from '../observe/findings.js';
 import type { Observer } from '../observe/observer.js';
 import { systemClock } from '../runtime/clock.js';
 import type { Announcer } from './announce.js';
-import { HoldKeeper } from './hold-keeper.js';
 import type { OwnHost } from './own-host.js';
 import type { ReconcileOptions } from './reconcile.js';
 import { Remover } from './remover.js';
@@ -72,14 +71,9 @@ export function reconcileOptionsFor(
       trustsClock: parts.once,
       onStatus,
     }),
-    holds: new HoldKeeper({
-      ...shared,
-      events,
-      membership,
-      readNode: (name) => readNode(api, name),
-      reservationLapse: timing.reservationLapse,
-      trustsClock: parts.once,
-    }),
+    membership,
+    readNode: (name) => readNode(api, name),
+    reservationLapse: timing.reservationLapse,
     events,
     overrideLifetime: timing.overrideLifetime,
     repairRoleDrift: policy.repairRoleDrift,

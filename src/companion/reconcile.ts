@@ -1,21 +1,22 @@
+import { isLock, isRemoval } from '../core/claims/claim.js';
+import { outdatedCrdFinding } from '../core/findings/crds.js';
 import type { RemovalRecord } from '../core/model.js';
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
 import type { RemovalStore, StoredQuorum } from '../core/ports.js';
-import { FINISHED_RECORDS_KEPT, isFinished } from '../core/removal-step.js';
+import { FINISHED_RECORDS_KEPT, isFinished } from '../core/removal/records.js';
 import { type Report, reportOf } from '../core/report.js';
 import { describeError } from '../core/runtime.js';
 import { isControlPlane, type View } from '../core/view.js';
 import { plain } from '../core/wording/text.js';
 import { type FindingSources, gatherFindings } from '../observe/findings.js';
 import { processBacklog } from './backlog.js';
-import type { HoldKeeper } from './hold-keeper.js';
+import { type ClaimKeeperOptions, keepClaims } from './claim-keeper.js';
 import { type NodeReconcilerOptions, reconcileNodes } from './node-reconciler.js';
 import { publish, type PublisherOptions } from './publisher.js';
 import type { ReconcileState, Remover, Unchanged } from './remover.js';
 
-export interface ReconcileOptions extends NodeReconcilerOptions, PublisherOptions {
+export interface ReconcileOptions extends NodeReconcilerOptions, PublisherOptions, Omit<ClaimKeeperOptions, 'nodes'> {
   remover: Remover<View>;
-  holds: HoldKeeper;
   snapshotter?: { stop(): Promise<void> };
   removals: RemovalStore;
   findings: FindingSources;
@@ -34,12 +35,12 @@ export interface ReconcileResult {
   busy: boolean;
   /** The stored report matches this one. */
   published?: boolean;
-  /** What the next reconcile may start from. Absent while a removal, a reservation or a hold is open. */
+  /** What the next reconcile may start from. Absent while a removal or a claim is open. */
   idle?: Unchanged;
 }
 
 function ifIdle({ removals, records }: ReconcileState<View>, stored: StoredQuorum): Unchanged | undefined {
-  const open = [...stored.reservations, ...(stored.holds ?? []), ...records.filter((record) => !isFinished(record))];
+  const open = [...stored.claims, ...records.filter((record) => !isFinished(record))];
   return open.length === 0 ? { removals, stored } : undefined;
 }
 
@@ -48,14 +49,15 @@ async function reportOn(
   { view, removals }: ReconcileState<View>,
   sources: FindingSources,
 ): Promise<Report> {
-  const report = reportOf(view, await gatherFindings(view, removals, sources));
+  const findings = await gatherFindings(view, removals, sources);
+  const report = reportOf(view, options.lastWrite.wasTrimmed ? [...findings, outdatedCrdFinding()] : findings);
   options.onReport(view, report, removals.records);
   return report;
 }
 
 function surplusRecords({ records, stored }: ReconcileState<View>): RemovalRecord[] {
   const finished = records.filter(
-    (record) => isFinished(record) && !stored.reservations.some(({ name }) => name === record.name),
+    (record) => isFinished(record) && !stored.claims.some(({ name }) => name === record.name),
   );
   return finished.sort((a, b) => b.createdAt - a.createdAt).slice(FINISHED_RECORDS_KEPT);
 }
@@ -81,14 +83,35 @@ async function answerStrays(
   await processBacklog(strays, answer, clock, interrupted);
 }
 
-/** Holds come last, since one that ends may let a removal go on. */
+/**
+ * Gives every record its own UID, so that a copy from a backup can be told from a request. The remover has marked the
+ * open requests of this etcd. This takes the rest, finished ones too: a backup tool restores them without their status.
+ */
+async function markRecords(
+  options: ReconcileOptions,
+  state: ReconcileState<View>,
+  interrupted?: AbortSignal,
+): Promise<void> {
+  const surplus = new Set(surplusRecords(state));
+  const all = state.view.quorum === CONTROL_PLANE_QUORUM ? state.removals.records : state.records;
+  const unmarked = all.filter((record) => record.origin === 'unmarked' && !surplus.has(record));
+  const isSettled = ({ status }: RemovalRecord): boolean => isFinished({ status }) || status.code === 'RemovalInvalid';
+  await processBacklog(
+    unmarked.filter(isSettled),
+    (record) => options.removals.mark(record),
+    options.clock,
+    interrupted,
+  );
+}
+
+/** The other claims come last, since one that ends may let a removal go on. */
 async function advance(
   options: ReconcileOptions,
   interrupted?: AbortSignal,
   unchanged?: Unchanged,
 ): Promise<ReconcileState<View>> {
   const state = await options.remover.run(interrupted, unchanged);
-  const changed = await options.holds.reconcile(state.stored, state.view).catch((error: unknown) => {
+  const changed = await keepClaims(options, state).catch((error: unknown) => {
     options.log.warn({ code: 'HoldNotReleased' }, describeError(error));
     return false;
   });
@@ -109,9 +132,9 @@ export async function reconcileAsLeader(
   const { view, stored, records } = state;
   if (isControlPlane(view)) await reconcileNodes(options, view, records);
   const report = await reportOn(options, state, options.findings);
-  const published = await publish(options, stored, view, report);
+  const published = await publish(options, state, report);
   await Promise.all([
-    answerStrays(options, state, interrupted),
+    answerStrays(options, state, interrupted).then(() => markRecords(options, state, interrupted)),
     processBacklog(surplusRecords(state), ({ name }) => options.removals.delete(name), clock, interrupted),
   ]).catch((error: unknown) => log.warn({ code: 'PruneFailed' }, describeError(error)));
   return {
@@ -119,11 +142,7 @@ export async function reconcileAsLeader(
     records,
     published: published !== undefined,
     idle: published && ifIdle(state, published),
-    busy:
-      !published ||
-      (stored.holds ?? []).some(({ kind }) => kind === 'cordon') ||
-      stored.reservations.length > 0 ||
-      records.some(({ status }) => status.phase === 'Pending'),
+    busy: !published || !stored.claims.every(isLock) || records.some(({ status }) => status.phase === 'Pending'),
   };
 }
 
@@ -133,9 +152,8 @@ export async function reconcileAsFollower(options: ReconcileOptions, unchanged?:
     await options.onUnobserved?.();
     throw error;
   });
-  options.holds.watch(state.stored);
   const report = await reportOn(options, state, { timing: options.findings.timing });
   // A replica's own host may be the one that is leaving.
-  const busy = isControlPlane(state.view) && state.stored.reservations.length > 0;
+  const busy = isControlPlane(state.view) && state.stored.claims.some(isRemoval);
   return { report, records: state.records, busy, idle: ifIdle(state, state.stored) };
 }

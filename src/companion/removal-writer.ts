@@ -1,6 +1,14 @@
-import type { RemovalList, RemovalRecord, RemovalStatus, Reservation, SavedSnapshot } from '../core/model.js';
+import type {
+  Claim,
+  LogPosition,
+  RemovalList,
+  RemovalRecord,
+  RemovalStatus,
+  RemovalClaim,
+  SavedSnapshot,
+} from '../core/model.js';
 import type { QuorumStore, RemovalStore, StoredQuorum } from '../core/ports.js';
-import type { RemovalCall } from '../core/removal-step.js';
+import { isRecordOf, type RemovalCall } from '../core/removal/records.js';
 import type { Clock, Log } from '../core/runtime.js';
 import { placeOf } from '../core/snapshots.js';
 
@@ -25,20 +33,23 @@ export function hasStatus({ status }: RemovalRecord, { phase, code, message }: R
   return status.phase === phase && status.code === code && status.message === message;
 }
 
-/** The writes to records and reservations, in the orders that survive a crash between them. False: someone else wrote first. */
+function isSame(claim: RemovalClaim, other: Claim): other is RemovalClaim {
+  return other.name === claim.name && other.intent === claim.intent;
+}
+
+/** The writes to records and claims, in the orders that survive a crash between them. False: someone else wrote first. */
 export class RemovalWriter {
   constructor(private readonly options: RemovalWriterOptions) {}
 
   async report(
     state: StoredState,
     record: RemovalRecord,
-    reservation: Reservation | undefined,
+    claim: RemovalClaim | undefined,
     status: RemovalStatus,
   ): Promise<boolean> {
     // From now on, deleting the record withdraws the removal.
-    const isUnmarked =
-      reservation && !reservation.recorded && reservation.phase !== 'Removing' && reservation.intent !== 'Requested';
-    if (isUnmarked && !(await this.amend(state, reservation, { recorded: true }))) return false;
+    const isUnmarked = claim && !claim.recorded && claim.phase !== 'Removing' && claim.intent !== 'Requested';
+    if (isUnmarked && !(await this.amend(state, claim, { recorded: true }))) return false;
     await this.setStatus(state, record, status);
     return true;
   }
@@ -53,45 +64,53 @@ export class RemovalWriter {
   }
 
   /** Both writes are compare-and-swaps, because a Lease does not fence: a cancellation elsewhere loses to one or wins both. */
-  async commit(state: StoredState, { record, reservation, target }: RemovalCall): Promise<boolean> {
-    if (reservation.phase === 'Removing') return true;
+  async commit(state: StoredState, { record, claim, target }: RemovalCall): Promise<boolean> {
+    if (claim.phase === 'Removing') return true;
     const started = { phase: 'Removing', code: 'RemovalStarted', message: `Removing member ${target.id}.` } as const;
-    return (
-      (await this.setStatus(state, record, started, true)) && this.amend(state, reservation, { phase: 'Removing' })
-    );
+    return (await this.setStatus(state, record, started, true)) && this.amend(state, claim, { phase: 'Removing' });
   }
 
   /** A cancellation gives up the authority before it says so. A success says so first, so that it is never lost. */
   async end(
     state: StoredState,
     record: RemovalRecord,
-    reservation: Reservation | undefined,
+    claim: RemovalClaim | undefined,
     status: RemovalStatus,
   ): Promise<void> {
     if (status.phase === 'Cancelled') {
-      if (!reservation || (await this.release(state.stored, reservation))) await this.setStatus(state, record, status);
-    } else if ((await this.setStatus(state, record, status)) && reservation)
-      await this.release(state.stored, reservation);
+      if (!claim || (await this.release(state.stored, claim))) await this.setStatus(state, record, status);
+    } else if ((await this.setStatus(state, record, status)) && claim) await this.release(state.stored, claim);
   }
 
   /** False when the record is there but cannot be read, which is not the same as missing. */
-  async withdraw({ stored, removals: listed }: StoredState, reservation: Reservation): Promise<boolean> {
-    const isIt = ({ name }: { name: string }): boolean => name === reservation.name;
-    if (listed.invalid.some(isIt)) return false;
-    // The records were listed before the reservations were read, so this one may have been made in between.
-    if (!(await this.options.removals.list()).records.some(isIt)) await this.release(stored, reservation);
+  async withdraw({ stored, removals: listed }: StoredState, claim: RemovalClaim): Promise<boolean> {
+    if (listed.invalid.some(({ name }) => name === claim.name)) return false;
+    // The records were listed before the claims were read, so this one may have been made in between.
+    if (!(await this.options.removals.list()).records.some((record) => isRecordOf(claim, record)))
+      await this.release(stored, claim);
     return true;
   }
 
-  async release(stored: StoredQuorum, reservation: Reservation): Promise<boolean> {
+  /** Someone else's record has its name, so it takes another, and each removal stays its own. */
+  rename(state: StoredState, claim: RemovalClaim): Promise<boolean> {
+    return this.amend(state, claim, { name: `${claim.memberId}-${this.options.clock.now().toString(36)}` });
+  }
+
+  async mark(state: StoredState, record: RemovalRecord, position?: LogPosition): Promise<RemovalRecord | undefined> {
+    const marked = await this.options.removals.mark(record, position);
+    if (marked) state.records = state.records.map((other) => (other.name === record.name ? marked : other));
+    return marked;
+  }
+
+  async release(stored: StoredQuorum, claim: RemovalClaim): Promise<boolean> {
     const { quorums, log } = this.options;
     const written = await quorums.write(stored, {
-      reservations: stored.reservations.filter(({ name }) => name !== reservation.name),
+      claims: stored.claims.filter((other) => !isSame(claim, other)),
     });
     if (written)
       log.info(
-        { code: 'ReservationReleased', quorum: stored.name, member: reservation.memberId },
-        `the reservation ${reservation.name} has ended`,
+        { code: 'ReservationReleased', quorum: stored.name, member: claim.memberId },
+        `the reservation ${claim.name} has ended`,
       );
     return written !== undefined;
   }
@@ -111,11 +130,9 @@ export class RemovalWriter {
     return true;
   }
 
-  private async amend(state: StoredState, { name }: Reservation, changes: Partial<Reservation>): Promise<boolean> {
-    const reservations = state.stored.reservations.map((other) =>
-      other.name === name ? { ...other, ...changes } : other,
-    );
-    const written = await this.options.quorums.write(state.stored, { reservations });
+  private async amend(state: StoredState, claim: RemovalClaim, changes: Partial<RemovalClaim>): Promise<boolean> {
+    const claims = state.stored.claims.map((other) => (isSame(claim, other) ? { ...other, ...changes } : other));
+    const written = await this.options.quorums.write(state.stored, { claims });
     if (written) state.stored = written;
     return written !== undefined;
   }

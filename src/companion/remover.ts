@@ -1,19 +1,17 @@
+import { isRemoval } from '../core/claims/claim.js';
+import type { Policy } from '../core/decide/policy.js';
 import { nodeToReleaseFirst, stoppingApiServer } from '../core/departure.js';
-import type { Mode, RemovalStatus, Reservation } from '../core/model.js';
+import type { Mode, RemovalRecord, RemovalStatus } from '../core/model.js';
 import type { Membership } from '../core/ports.js';
-import {
-  isFinished,
-  nextRemovalStep,
-  type RemovalCall,
-  type RemovalJob,
-  type RemovalTiming,
-} from '../core/removal-step.js';
-import { hasEvictionEnded } from '../core/reservations.js';
+import { markFor, type RemovalJob, type RemovalTiming } from '../core/removal/intent.js';
+import { lastPosition } from '../core/removal/last-position.js';
+import { isFinished, isRecordOf, type RemovalCall } from '../core/removal/records.js';
+import { nextRemovalStep } from '../core/removal/step.js';
 import { describeError } from '../core/runtime.js';
-import type { StatePolicy } from '../core/state-policy.js';
-import { isControlPlane, isStatefulSet, type View } from '../core/view.js';
+import { isControlPlane, type View } from '../core/view.js';
 import type { Observer } from '../observe/observer.js';
 import { processBacklog } from './backlog.js';
+import { type AgeOf, ClaimAges } from './claim-ages.js';
 import { transferLeadership } from './leader-transfer.js';
 import type { NodeWriter } from './node-reconciler.js';
 import type { OwnHost } from './own-host.js';
@@ -25,14 +23,14 @@ export interface RemoverOptions<V extends View> extends RemovalWriterOptions {
   membership: Membership;
   timing: RemovalTiming;
   mode: Mode;
-  policy?: StatePolicy;
+  policy?: Policy;
   nodes?: Pick<NodeWriter, 'patchMetadata'>;
   snapshots?: SnapshotGate;
   /** For a replica on a control-plane host. */
   ownHost?: OwnHost;
   /** Leaves every other member's removal alone, for a caller who was asked about one. */
   onlyMember?: string;
-  /** For a process that runs once. It cannot watch a reservation age, so it goes by the clock. */
+  /** For a process that runs once. It cannot watch a claim age, so it goes by the clock. */
   trustsClock?: boolean;
   /** One removal's step has failed. Unless this throws, the others go on. */
   onError?(error: unknown): void;
@@ -41,6 +39,7 @@ export interface RemoverOptions<V extends View> extends RemovalWriterOptions {
 /** One consistent observation: the records, then the EtcdQuorum, then the Nodes and etcd. */
 export interface ReconcileState<V extends View> extends StoredState {
   view: V;
+  ageOf: AgeOf;
   beganAt: number;
   seenAt: number;
 }
@@ -66,25 +65,25 @@ interface Attempts {
   /** The call was sent. The value is etcd's error, if there was one. */
   sent: Map<string, string | undefined>;
   failed: Set<string>;
+  /** A member is about to go, so from now on every Node's address is read anew. */
+  thorough?: boolean;
 }
 
-function nameOf({ record, reservation }: RemovalJob): string {
-  return (reservation ?? record)?.name ?? '';
+function nameOf({ record, claim }: RemovalJob): string {
+  return (claim ?? record)?.name ?? '';
 }
 
 function jobsIn({ records, stored }: Pick<ReconcileState<View>, 'records' | 'stored'>): RemovalJob[] {
-  const held = stored.reservations.filter(({ intent }) => intent !== 'Evicted');
-  const open = records.filter((record) => !isFinished(record) && !held.some(({ name }) => name === record.name));
-  return [
-    ...held.map((reservation) => ({ reservation, record: records.find(({ name }) => name === reservation.name) })),
-    ...open.map((record) => ({ record })),
-  ];
+  const claimed = stored.claims
+    .filter(isRemoval)
+    .map((claim) => ({ claim, record: records.find((record) => isRecordOf(claim, record)) }));
+  const open = records.filter((record) => !isFinished(record) && !claimed.some((job) => job.record === record));
+  return [...claimed, ...open.map((record) => ({ record }))];
 }
 
 /** Carries out the steps that the core decides. All progress is stored, so a crash at any point loses none. */
 export class Remover<V extends View> {
-  /** By name and date: when this process first saw each reservation. */
-  private firstSeen = new Map<string, number>();
+  private readonly ages: ClaimAges;
   /** Those that failed in the last run go last, so that they starve no other. */
   private failedBefore = new Set<string>();
 
@@ -92,28 +91,28 @@ export class Remover<V extends View> {
 
   constructor(private readonly options: RemoverOptions<V>) {
     this.writer = new RemovalWriter(options);
+    this.ages = new ClaimAges(options.clock, options.trustsClock);
   }
 
-  async observe(unchanged?: Unchanged): Promise<ReconcileState<V>> {
+  async observe(unchanged?: Unchanged, thorough = false): Promise<ReconcileState<V>> {
     const { observer, quorums, removals, clock } = this.options;
     const beganAt = clock.monotonic();
     const all = unchanged?.removals ?? (await removals.list());
     const records = all.records.filter(({ spec }) => spec.quorum === observer.quorum);
     const stored = unchanged?.stored ?? (await quorums.ensure(observer.quorum));
-    const keys = stored.reservations.map(({ name, reservedAt }) => `${name} ${reservedAt}`);
-    this.firstSeen = new Map(keys.map((key) => [key, this.firstSeen.get(key) ?? clock.monotonic()]));
-    const isIdle = unchanged !== undefined && stored.reservations.length + (stored.holds?.length ?? 0) === 0;
+    const ageOf = this.ages.watch(stored.claims);
+    const isIdle = unchanged !== undefined && stored.claims.length === 0;
     const view = await (jobsIn({ records, stored }).length > 0
-      ? observer.observeLive(stored)
+      ? observer.observeLive(stored, { oldAddresses: !thorough })
       : ((isIdle ? observer.observeIdle?.(stored) : undefined) ?? observer.observeCached(stored)));
-    return { records, removals: all, stored, view, beganAt, seenAt: clock.monotonic() };
+    return { records, removals: all, stored, view, ageOf, beganAt, seenAt: clock.monotonic() };
   }
 
   /** Advances every removal as far as it can go now, one at a time, and returns the last observation. */
   async run(interrupted?: AbortSignal, unchanged?: Unchanged): Promise<ReconcileState<V>> {
     const attempts: Attempts = { leaderMoves: new Map(), sent: new Map(), failed: new Set() };
     for (let observations = 1; ; observations += 1) {
-      const state = await this.observe(observations === 1 ? unchanged : undefined);
+      const state = await this.observe(observations === 1 ? unchanged : undefined, attempts.thorough);
       if (observations < MAX_OBSERVATIONS && (await this.advanceAny(state, attempts))) continue;
       await this.answerRequests(state, attempts, interrupted);
       this.failedBefore = attempts.failed;
@@ -122,29 +121,23 @@ export class Remover<V extends View> {
     }
   }
 
-  /** As of the start of the observation, so that nothing in it is older. */
-  private watchedMs({ view, beganAt }: ReconcileState<V>, { name, reservedAt }: Reservation): number {
-    return this.options.trustsClock
-      ? view.now - reservedAt
-      : beganAt - (this.firstSeen.get(`${name} ${reservedAt}`) ?? beganAt);
-  }
-
   private jobs(state: ReconcileState<V>, { failed }: Attempts): RemovalJob[] {
     const { onlyMember } = this.options;
     const rank = (job: RemovalJob): number => Number(this.failedBefore.has(nameOf(job)));
+    const reported = lastPosition(state.stored, state.view);
     return jobsIn(state)
       .filter(
         (job) =>
           !failed.has(nameOf(job)) &&
-          (onlyMember === undefined || (job.reservation ?? job.record?.spec)?.memberId === onlyMember),
+          (onlyMember === undefined || (job.claim ?? job.record?.spec)?.memberId === onlyMember),
       )
-      .map((job) => ({ ...job, watchedMs: job.reservation && this.watchedMs(state, job.reservation) }))
+      .map((job) => ({ ...job, reported, watchedMs: job.claim && state.ageOf(job.claim) }))
       .sort((a, b) => rank(a) - rank(b));
   }
 
-  /** The new status of a request that holds no reservation and gets none. That changes nothing that an observation has seen. */
+  /** The new status of a request that holds no claim and gets none. That changes nothing that an observation has seen. */
   private answerTo({ view }: ReconcileState<V>, job: RemovalJob): RemovalStatus | undefined {
-    if (job.reservation) return undefined;
+    if (job.claim) return undefined;
     const step = nextRemovalStep(view, job, this.options.timing, this.options.mode, this.options.policy);
     return step.do === 'report' || step.do === 'end' ? step.status : undefined;
   }
@@ -152,11 +145,22 @@ export class Remover<V extends View> {
   private async answerRequests(state: ReconcileState<V>, attempts: Attempts, interrupted?: AbortSignal): Promise<void> {
     const answers = this.jobs(state, attempts).flatMap((job) => {
       const status = this.answerTo(state, job);
-      return job.record && status && !hasStatus(job.record, status) ? [{ record: job.record, status }] : [];
+      const isDue = job.record && status && (!hasStatus(job.record, status) || markFor(state.view, job));
+      return isDue ? [{ job, status }] : [];
     });
-    const write = ({ record, status }: (typeof answers)[number]): Promise<boolean> =>
-      this.isolated(record.name, attempts, () => this.writer.setStatus(state, record, status));
+    const write = ({ job, status }: (typeof answers)[number]): Promise<boolean> =>
+      this.isolated(nameOf(job), attempts, async () => {
+        // One that ends here and now is marked later, with the other finished ones.
+        const record = isFinished({ status }) ? job.record : await this.marked(state, job);
+        return record !== undefined && this.writer.setStatus(state, record, status);
+      });
     await processBacklog(answers, write, this.options.clock, interrupted);
+  }
+
+  /** The job's record, with its mark on it. Undefined when someone else wrote first. */
+  private async marked(state: ReconcileState<V>, job: RemovalJob): Promise<RemovalRecord | undefined> {
+    const mark = markFor(state.view, job);
+    return mark && job.record ? this.writer.mark(state, job.record, mark.position) : job.record;
   }
 
   private async isolated(name: string, { failed }: Attempts, step: () => Promise<boolean>): Promise<boolean> {
@@ -174,17 +178,6 @@ export class Remover<V extends View> {
 
   /** True when something changed that calls for a new observation. */
   private async advanceAny(state: ReconcileState<V>, attempts: Attempts): Promise<boolean> {
-    const { view, stored } = state;
-    const ended = stored.reservations.find(
-      (reservation) =>
-        reservation.intent === 'Evicted' &&
-        isStatefulSet(view) &&
-        hasEvictionEnded(view, reservation, this.watchedMs(state, reservation) > this.options.timing.reservationLapse),
-    );
-    if (ended) {
-      await this.writer.release(stored, ended);
-      return true;
-    }
     for (const job of this.jobs(state, attempts).filter((each) => !this.answerTo(state, each)))
       if (await this.isolated(nameOf(job), attempts, () => this.advance(state, job, attempts))) return true;
     return false;
@@ -198,29 +191,37 @@ export class Remover<V extends View> {
       case 'wait':
         return false;
       case 'release':
-        await this.writer.release(state.stored, step.reservation);
+        await this.writer.release(state.stored, step.claim);
         return true;
       case 'withdraw':
-        return this.writer.withdraw(state, step.reservation);
+        return this.writer.withdraw(state, step.claim);
       case 'record': {
-        const record = await removals.create(step.name, step.spec);
+        if (state.removals.records.some(({ name }) => name === step.claim.name)) {
+          await this.writer.rename(state, step.claim);
+          return true;
+        }
+        const record = await removals.create(step.claim.name, step.spec);
         if (!record) return false;
         state.records = [...state.records, record];
         return this.advance(state, { ...job, record }, attempts);
       }
       case 'report':
-        return !(await this.writer.report(state, step.record, job.reservation, step.status));
+        return !(await this.writer.report(state, step.record, job.claim, step.status));
       case 'end':
-        await this.writer.end(state, step.record, job.reservation, step.status);
+        await this.writer.end(state, step.record, job.claim, step.status);
         return true;
-      case 'reserve':
-        await quorums.write(state.stored, { reservations: [...state.stored.reservations, step.reservation] });
+      case 'reserve': {
+        const record = await this.marked(state, job);
+        const claim = { ...step.claim, position: record?.position };
+        if (record) await quorums.write(state.stored, { claims: [...state.stored.claims, claim] });
         return true;
+      }
       case 'move-leader':
       case 'remove': {
         if (await this.awaitsHandover(state.view, step)) return false;
         const gate = (await this.options.snapshots?.check(state, step, this.writer)) ?? 'pass';
         if (gate !== 'pass') return gate === 'observe';
+        if (isControlPlane(state.view) && state.view.usesOldAddresses) return (attempts.thorough = true);
         return (
           (step.do === 'move-leader' && (await this.moveLeader(step, attempts))) || this.remove(state, step, attempts)
         );
@@ -249,9 +250,9 @@ export class Remover<V extends View> {
 
   private async remove(state: ReconcileState<V>, call: RemovalCall, { sent }: Attempts): Promise<boolean> {
     const { membership, clock, nodes, ownHost } = this.options;
-    const { record, reservation, target, via } = call;
+    const { record, claim, target, via } = call;
     if (sent.has(record.name)) {
-      // The list decides, never the error. The member is still in it, so the next run tries again.
+      // A call can commit after it has failed, so only the member list says what happened. The member is still in it.
       const error = sent.get(record.name);
       if (error !== undefined)
         await this.writer.setStatus(state, record, {
@@ -264,7 +265,7 @@ export class Remover<V extends View> {
     const view = isControlPlane(state.view) ? state.view : undefined;
     const node = view && nodes && nodeToReleaseFirst(view, call);
     if (!node && view && (await ownHost?.awaitsApiServer(view, call)))
-      return !(await this.writer.report(state, record, reservation, stoppingApiServer(call)));
+      return !(await this.writer.report(state, record, claim, stoppingApiServer(call)));
     if (!(await this.writer.commit(state, call))) return true;
     if (node) {
       await nodes.patchMetadata(node, { labels: {}, annotations: {}, finalizer: 'drop' });

@@ -1,4 +1,4 @@
-import { hasPolicy } from '../core/policy.js';
+import { hasPolicy } from '../core/decide/policy.js';
 import { poll } from '../core/poll.js';
 import { describeError } from '../core/runtime.js';
 import { LeaseStore, type Standing } from '../kube/lease.js';

@@ -1,5 +1,5 @@
 import type { RemovalRecord, RemovalStatus, SavedSnapshot } from '../core/model.js';
-import { isFinished, type RemovalCall } from '../core/removal-step.js';
+import { isFinished, type RemovalCall } from '../core/removal/records.js';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
 import { ageOf, TAKING_SNAPSHOT } from '../core/snapshots.js';
 import type { View } from '../core/view.js';
@@ -42,13 +42,13 @@ export class SnapshotGate {
     call: RemovalCall,
     writer: RemovalWriter,
   ): Promise<'pass' | 'wait' | 'observe'> {
-    const { record, reservation, target } = call;
+    const { record, claim, target } = call;
     const earlier = record.status.snapshot;
     const isCovered = earlier && Math.abs(ageOf(earlier, state.view.now)) < MAX_AGE_MS;
-    if (reservation.phase === 'Removing' || (isCovered && !this.attempts.has(record.uid))) return 'pass';
+    if (claim.phase === 'Removing' || (isCovered && !this.attempts.has(record.uid))) return 'pass';
     const attempt = this.attemptFor(state, call);
     const report = async (status: RemovalStatus): Promise<'wait' | 'observe'> =>
-      (await writer.report(state, record, reservation, status)) ? 'wait' : 'observe';
+      (await writer.report(state, record, claim, status)) ? 'wait' : 'observe';
     const { snapshot, cause, endedAt } = attempt;
     if (snapshot && !attempt.recorded) {
       attempt.recorded = await writer.recordSnapshot(state, record, snapshot);

@@ -4,7 +4,7 @@ import type { Settings } from '../config/settings.js';
 import { machinesIn } from '../core/matching.js';
 import { hostOf } from '../core/members.js';
 import type { RemovalRecord, SavedSnapshot } from '../core/model.js';
-import { isFinished, type RemovalCall } from '../core/removal-step.js';
+import { isFinished, type RemovalCall } from '../core/removal/records.js';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
 import { placeOf, snapshotSource } from '../core/snapshots.js';
 import { isControlPlane, type View } from '../core/view.js';
@@ -95,7 +95,7 @@ export class Snapshotter implements SnapshotTaker {
     }).catch((cause: unknown) => {
       throw new Error(`${host}:${dir}`, { cause });
     });
-    const snapshot = { clusterId: call.reservation.clusterId, takenAt, host, path, bytes };
+    const snapshot = { clusterId: call.claim.clusterId, takenAt, host, path, bytes };
     log.info({ code: 'SnapshotSaved', quorum: view.quorum, bytes }, `the snapshot is ${placeOf(snapshot)}`);
     await this.adopt(records)
       .then(() => this.folder.prune(view.quorum, keep, path))

@@ -1,5 +1,5 @@
 import { Environment } from '@marcbachmann/cel-js';
-import type { RuleInput } from '../core/policy.js';
+import type { RuleInput } from '../core/decide/policy.js';
 
 /** CEL's types, and what stands for a field that has no value. */
 const EMPTY = { string: '', bool: false, int: 0, 'list<string>': [], 'list<dyn>': [] };

@@ -1,8 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import type { ASTNode, ParseResult } from '@marcbachmann/cel-js';
-import type { RuleInput, Rules } from '../core/policy.js';
+import type { PolicyOperation, RuleInput, Rules } from '../core/decide/policy.js';
 import { describeError } from '../core/runtime.js';
-import type { PolicyOperation } from '../core/state-policy.js';
 import type { Objection } from '../core/verdict.js';
 import { CelDialect, childrenOf, compilePattern } from './cel-dialect.js';
 import { ruleEnvironment, variablesFor } from './rule-inputs.js';
@@ -102,6 +101,10 @@ export class RuleSet implements Rules {
 
   covers(operation: PolicyOperation): boolean {
     return this.#compiled.some(({ operations }) => operations.includes(operation));
+  }
+
+  denies(operation: PolicyOperation): boolean {
+    return this.#compiled.some(({ operations, action }) => action === 'deny' && operations.includes(operation));
   }
 
   objectionsTo(input: RuleInput): Objection[] {

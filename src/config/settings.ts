@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { parseDuration } from '../core/duration.js';
-import { PROFILES, SYSTEM_NAMES } from '../core/profiles/detection.js';
-import { POLICY_OPERATIONS } from '../core/state-policy.js';
+import { SYSTEM_NAMES } from '../core/profiles/detection.js';
+import { POLICY_OPERATIONS } from '../core/decide/policy.js';
 import { compileRule, MAX_RULES, RuleSet } from './rules.js';
 
 /** A section that was left out or left empty takes its defaults. So does a key with no value. */
@@ -134,17 +134,7 @@ export const settingsSchema = section({
     override: section({ requireReason: flag, restricted: flag }),
     rules,
     automatedDeleteAfter: duration('15m'),
-    infrastructureControllers: z
-      .array(z.string())
-      .default([
-        'system:serviceaccount:kube-system:node-controller',
-        'system:serviceaccount:kube-system:cloud-node-controller',
-        'system:serviceaccount:kube-system:cloud-controller-manager',
-        'system:serviceaccount:kube-system:cluster-autoscaler',
-        'system:cloud-controller-manager',
-        'system:kube-controller-manager',
-        ...PROFILES.flatMap(({ infrastructureControllers = [] }) => infrastructureControllers),
-      ]),
+    infrastructureControllers: z.array(z.string()).default([]),
   }),
   timing: section({
     probeTimeout: duration('1s').refine(

@@ -1,9 +1,10 @@
+import { isRemoval } from './claims/claim.js';
 import { machinesIn } from './matching.js';
 import { hostOf, memberOn, membersOn } from './members.js';
-import type { Member, NodeFacts, RemovalRecord, RemovalStatus, Reservation } from './model.js';
+import type { Member, NodeFacts, RemovalRecord, RemovalStatus, RemovalClaim } from './model.js';
 import { FINALIZER } from './names.js';
 import { hasRoleLabel, isTerminating, primaryAddress, runsApiServer } from './nodes.js';
-import { isFinished, type RemovalCall } from './removal-step.js';
+import { isFinished, isRecordOf, type RemovalCall } from './removal/records.js';
 import { type ControlPlaneView, nodeNamed } from './view.js';
 
 /** An API server that uses only its host's member hangs once that is removed. These rules keep everyone away from it. */
@@ -38,39 +39,36 @@ export function stayingApiServers(view: ControlPlaneView, ownNode: string): stri
 }
 
 /** By the match, or else by the Node whose delete was admitted. A record's `nodeName` is only a claim. */
-function nodeNameOf(member: Member, { object }: Reservation): string | undefined {
+function nodeNameOf(member: Member, { object }: RemovalClaim): string | undefined {
   return hostOf(member)?.name ?? (object.kind === 'Node' ? object.name : undefined);
 }
 
 /** The replica is about to remove its own host's member, and there is another to do that. */
-export function mustHandOver(view: ControlPlaneView, { target, reservation }: RemovalCall, ownNode: string): boolean {
-  return nodeNameOf(target, reservation) === ownNode && stayingNodes(view).length > 0;
+export function mustHandOver(view: ControlPlaneView, { target, claim }: RemovalCall, ownNode: string): boolean {
+  return nodeNameOf(target, claim) === ownNode && stayingNodes(view).length > 0;
 }
 
 /** The Node to release ahead of the removal, because whoever deleted it could not see it go afterwards. */
-export function nodeToReleaseFirst(
-  view: ControlPlaneView,
-  { target, reservation }: RemovalCall,
-): NodeFacts | undefined {
-  const node = view.hosts.find(({ uid }) => uid === reservation.object.uid);
+export function nodeToReleaseFirst(view: ControlPlaneView, { target, claim }: RemovalCall): NodeFacts | undefined {
+  const node = view.hosts.find(({ uid }) => uid === claim.object.uid);
   const isHeld = node && isTerminating(node) && node.finalizers.includes(FINALIZER);
-  return isHeld && reservation.callerOnHost && target.health !== 'silent' ? node : undefined;
+  return isHeld && claim.callerOnHost && target.health !== 'silent' ? node : undefined;
 }
 
 /** The address of the API server to stop ahead of the removal. A dead host has none. */
-export function apiServerToStop(view: ControlPlaneView, { target, reservation }: RemovalCall): string | undefined {
-  const name = nodeNameOf(target, reservation);
+export function apiServerToStop(view: ControlPlaneView, { target, claim }: RemovalCall): string | undefined {
+  const name = nodeNameOf(target, claim);
   if (!view.profile.apiServerManifest || name === undefined || target.health === 'silent') return undefined;
   if (!stayingNodes(view).some(runsApiServer)) return undefined;
   const node = nodeNamed(view, name);
   return (node ? primaryAddress(node) : machinesIn(target.peerURLs))[0];
 }
 
-export function stoppingApiServer({ target, reservation }: RemovalCall): RemovalStatus {
+export function stoppingApiServer({ target, claim }: RemovalCall): RemovalStatus {
   return {
-    phase: reservation.phase === 'Removing' ? 'Removing' : 'Pending',
+    phase: claim.phase === 'Removing' ? 'Removing' : 'Pending',
     code: STOPPING_API_SERVER,
-    message: `Waiting for the API server on ${nodeNameOf(target, reservation) ?? ''} to stop.`,
+    message: `Waiting for the API server on ${nodeNameOf(target, claim) ?? ''} to stop.`,
   };
 }
 
@@ -80,13 +78,13 @@ export function removalOn(
   records: RemovalRecord[],
   nodeName: string,
 ): { memberId: string; record: RemovalRecord } | undefined {
-  for (const reservation of view.reservations) {
-    const member = view.members.find(({ id }) => id === reservation.memberId);
-    const record = records.find(({ name }) => name === reservation.name);
+  for (const claim of view.claims.filter(isRemoval)) {
+    const member = view.members.find(({ id }) => id === claim.memberId);
+    const record = records.find((each) => isRecordOf(claim, each));
     if (
       member &&
       record &&
-      nodeNameOf(member, reservation) === nodeName &&
+      nodeNameOf(member, claim) === nodeName &&
       !isFinished(record) &&
       record.status.phase !== 'Blocked'
     )

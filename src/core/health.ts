@@ -17,10 +17,16 @@ export function majorityAnswers(members: ProbedMember[], didAnswer = answers): b
   return voters.filter(didAnswer).length >= majority(voters.length);
 }
 
+/** It is certainly running, whether or not it answers us. */
+export function isSeenRunning({ contact, heardByLeader, leader, peerPortAnswers }: ProbedMember): boolean {
+  return contact === 'full' || (contact === 'none' && [heardByLeader, leader, peerPortAnswers].includes(true));
+}
+
 /** Why a member that did not answer us may be running all the same. Undefined when it is dead by two witnesses. */
 function signOfLife(member: ProbedMember, etcd: EtcdState, host: HostState): string | undefined {
   if (member.heardByLeader) return 'the leader hears from it, so it is slow or firewalled from here';
   if (member.leader) return 'the others follow it, so it is slow or firewalled from here';
+  if (member.peerPortAnswers) return 'its peer port answers, so it is running, and slow or firewalled from here';
   if (member.heardByLeader === false || !isStarted(member)) return undefined;
   if (etcd.quorate && !majorityAnswers(etcd.members))
     return 'etcd serves reads, so a member that did not answer is voting';

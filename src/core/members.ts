@@ -1,5 +1,6 @@
 import { isStarted } from './health.js';
-import type { Host, Member } from './model.js';
+import { resembles } from './matching.js';
+import type { Host, Member, NodeFacts } from './model.js';
 import { isNode, overrideOf } from './nodes.js';
 
 /** The voters that have started, and should be on a host but are on none that we know of. */
@@ -44,4 +45,12 @@ export function isCordoned(member: Member): boolean {
 
 export function hostOf<H extends Host>(member: Member<H>): H | undefined {
   return member.match.kind === 'one' ? member.match.hosts[0] : undefined;
+}
+
+/** A member that may be running on this Node's machine. Any sign counts, so it need only resemble the Node. */
+export function signOfLifeOn(members: Member<NodeFacts>[], node: NodeFacts): Member | undefined {
+  const alike = members.filter((member) => member.match.kind === 'none' && resembles(member, node));
+  return [...membersOn(members, node), ...suspectedOn(members, node), ...alike].find(
+    ({ health }) => health !== 'silent',
+  );
 }

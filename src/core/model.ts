@@ -42,6 +42,8 @@ export interface ProbedMember extends ListedMember, MemberTimes {
   addressTaken?: boolean;
   /** Whether the leader is receiving from it. Asked only about a member that did not answer, and not always to be had. */
   heardByLeader?: boolean;
+  /** Its peer port finished a handshake. Tried only for a member that did not answer. */
+  peerPortAnswers?: boolean;
   /** The guard's judgement, when the member comes from its report. */
   reportedHealth?: Health;
   vitals?: Vitals;
@@ -155,41 +157,65 @@ export interface Member<H extends Host = Host> extends ProbedMember {
 
 export type Intent = 'NodeDeleted' | 'RemoveAnnotation' | 'Requested';
 
-/** The authority to take one member out of service. A member may hold several, one for each intent. */
-export interface Reservation {
-  /** Also the name of the EtcdMemberRemoval that records it. */
+/** How far an etcd had come. A restore or a rebuild can keep every ID and the revision, but starts the raft index again. */
+export interface LogPosition {
+  raftIndex: number;
+  revision: number;
+}
+
+interface ClaimFields {
+  /** A removal's is also the name of the EtcdMemberRemoval that records it. */
   name: string;
-  intent: Intent | 'Evicted';
   clusterId: string;
   memberId: string;
   memberName: string;
+  /** What the admitted request was about. */
   object: { kind: string; name: string; uid: string };
   user: string;
   reservedAt: number;
+  /** Only a removal gets to `Removing`: its call to etcd may have been sent. */
+  phase: 'Reserved' | 'Removing';
+}
+
+/** The authority to remove a member for good. No other claim leads to a removal. */
+export interface RemovalClaim extends ClaimFields {
+  intent: Intent;
   /** It was admitted as a dead machine, so it says nothing about a member that answers. */
   onlyIfSilent: boolean;
-  phase: 'Reserved' | 'Removing';
   /** Its record was seen waiting, so a missing record has been withdrawn. */
   recorded?: boolean;
   /** The delete came through the API server on the member's own host. */
   callerOnHost?: boolean;
+  /** A guard saw the Node at the moment that its last finalizer went, and it had no override. */
+  releaseSeen?: boolean;
+  position?: LogPosition;
 }
 
-/** The right to switch one member off for a while. It never leads to a removal. */
-export interface Hold {
-  kind: 'lock' | 'cordon';
-  /** A lock's is also in its Node's annotation. */
-  id: string;
-  /** `resourceVersion` is the one that the admitted update was made on. It can commit on no other. */
-  node: { name: string; uid: string; resourceVersion: string };
-  clusterId: string;
-  memberId: string;
-  memberName: string;
-  user: string;
-  reservedAt: number;
-  /** 0 for a cordon, which is held only until its Node shows it. */
+export interface PodStopClaim extends ClaimFields {
+  intent: 'Evicted';
+}
+
+export interface CordonClaim extends ClaimFields {
+  intent: 'Cordon';
+  /** The Node's version that the admitted update was made on. It can commit on no other. */
+  nodeVersion: string;
+}
+
+export interface LockClaim extends Omit<CordonClaim, 'intent'> {
+  intent: 'Lock';
+  /** Also in the Node's annotation. */
+  lockId: string;
   ttlSeconds: number;
 }
+
+/**
+ * One member that has been given away, so that no other decision may count on it. A member can have several claims.
+ *
+ * All claims on one etcd are in its EtcdQuorum, and every change to them is a compare-and-swap. A claim is written
+ * before its request is admitted, and the request may still fail afterwards. So a claim proves only that something was
+ * allowed: whether it happened is read from the Node or the Pod, and a claim under which nothing happens lapses.
+ */
+export type Claim = RemovalClaim | PodStopClaim | LockClaim | CordonClaim;
 
 export type RemovalPhase = 'Pending' | 'Blocked' | 'Removing' | 'Succeeded' | 'Cancelled';
 
@@ -241,6 +267,10 @@ export interface RemovalRecord {
   uid: string;
   resourceVersion: string;
   createdAt: number;
+  /** `own`: it is marked with its own UID. `copy`: it is marked with another's, or a backup tool says that it made it. */
+  origin: 'own' | 'copy' | 'unmarked';
+  /** Where etcd stood when the request was made, or first seen. */
+  position?: LogPosition;
   spec: RemovalSpec;
   status: RemovalStatus & { updatedAt?: number };
 }

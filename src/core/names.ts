@@ -16,6 +16,10 @@ export const DOCTOR_ANNOTATION = `${GROUP}/doctor`;
 export const PROBE_ANNOTATION = `${GROUP}/probe`;
 /** On the Lease and the guard's Pods: what that replica does that an older one does not. */
 export const FEATURES_ANNOTATION = `${GROUP}/features`;
+/** On an EtcdMemberRemoval: its own UID. A copy keeps this and gets a new UID, which gives it away. */
+export const RECORD_UID_ANNOTATION = `${GROUP}/uid`;
+/** On an EtcdMemberRemoval: RAFT-INDEX/REVISION of its etcd when it was asked for. */
+export const POSITION_ANNOTATION = `${GROUP}/raft-position`;
 export const MEMBER_LABEL = `${GROUP}/member`;
 export const FINALIZER = `${GROUP}/member-removal`;
 

@@ -1,3 +1,4 @@
+import { removalOf } from './claims/claim.js';
 import { membersOn } from './members.js';
 import type { Mode, NodeFacts, RemovalRecord } from './model.js';
 import {
@@ -9,7 +10,7 @@ import {
   STATE_ANNOTATION,
 } from './names.js';
 import { isTerminating, overrideOf } from './nodes.js';
-import { isFinished } from './removal-step.js';
+import { isFinished } from './removal/records.js';
 import { type ControlPlaneView, isListCurrent } from './view.js';
 import { plain } from './wording/text.js';
 
@@ -57,8 +58,8 @@ function overrideAnnotations(node: NodeFacts, now: number, lifetimeMs: number): 
 }
 
 /**
- * What to change on a Node, if anything. The view's reservations must have been read after the Node was seen to be
- * terminating: an admitted delete writes its reservation first, so only then does a missing one mean "no intent".
+ * What to change on a Node, if anything. The view's claims must have been read after the Node was seen to be
+ * terminating: an admitted delete writes its claim first, so only then does a missing one mean "no intent".
  */
 export function patchFor(
   view: ControlPlaneView,
@@ -69,7 +70,7 @@ export function patchFor(
   const stacked = view.topology === 'Stacked';
   const certain = isListCurrent(view);
   const member = stacked && (certain ? membersOn(view.members, node).length > 0 : MEMBER_LABEL in node.labels);
-  const held = view.reservations.some(({ object }) => object.uid === node.uid);
+  const held = removalOf(view.claims, node) !== undefined;
   const ours = stacked && options.mode === 'enforce' && view.profile.remover === 'companion';
   const finalizer = ours && (isTerminating(node) ? held && node.finalizers.includes(FINALIZER) : member);
   const status = records.find((record) => record.spec.nodeName === node.name && !isFinished(record))?.status;

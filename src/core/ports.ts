@@ -1,7 +1,8 @@
 import type {
+  Claim,
   Condition,
   EtcdProbe,
-  Hold,
+  LogPosition,
   Mode,
   NodeFacts,
   PodFacts,
@@ -9,7 +10,6 @@ import type {
   RemovalRecord,
   RemovalSpec,
   RemovalStatus,
-  Reservation,
   SavedSnapshot,
   StatefulSetFacts,
 } from './model.js';
@@ -36,8 +36,8 @@ export interface NodeSource {
    * With `live`, those and the ones that it names are read from the API server now.
    */
   relevantTo(memberNames: string[], live?: { also: string[] }): Promise<NodeFacts[]>;
-  /** Every Node that has one of these addresses, workers too. It takes a full list, so one this old may be used again. */
-  withAddresses(addresses: string[], maxAgeMs: number): Promise<NodeFacts[]>;
+  /** Every Node that has one of these addresses, workers too. It takes a full list, which may be an earlier one. */
+  withAddresses(addresses: string[], list: 'fresh' | 'old'): Promise<NodeFacts[]>;
 }
 
 /** A live read. */
@@ -58,9 +58,10 @@ export interface Heartbeat {
 }
 
 export interface QuorumContent {
-  reservations: Reservation[];
-  holds?: Hold[];
+  claims: Claim[];
   report?: Report;
+  /** Where etcd last stood. Unlike the report, it stays while etcd cannot be read. */
+  position?: LogPosition & { clusterId: string };
   conditions?: Condition[];
   heartbeat?: Heartbeat;
   /** The last of ours. */
@@ -72,6 +73,8 @@ export interface StoredQuorum extends QuorumContent {
   name: string;
   uid: string;
   resourceVersion: string;
+  /** A write has come back whole, so the CRD knows every field of a claim. An older one drops them in silence. */
+  keepsClaims: boolean;
 }
 
 export interface QuorumStore {
@@ -85,7 +88,9 @@ export interface QuorumStore {
 export interface RemovalStore {
   list(): Promise<RemovalList>;
   /** Undefined when the name is taken. */
-  create(name: string, spec: RemovalSpec): Promise<RemovalRecord | undefined>;
+  create(name: string, spec: RemovalSpec, position?: LogPosition): Promise<RemovalRecord | undefined>;
+  /** Writes its own UID on it, and the position. A compare-and-swap, like `setStatus`. */
+  mark(base: RemovalRecord, position?: LogPosition): Promise<RemovalRecord | undefined>;
   /** A compare-and-swap on the version of `base`. Undefined when someone else wrote first. */
   setStatus(base: RemovalRecord, status: RemovalStatus & { updatedAt: number }): Promise<RemovalRecord | undefined>;
   delete(name: string): Promise<void>;

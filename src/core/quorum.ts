@@ -38,6 +38,18 @@ export function countedVoters<S extends Member>(members: S[], target: S, isOut: 
   return members.filter((member) => isHealthyVoter(member) && member.id !== target.id && !isOut(member));
 }
 
+function checkWithout<S extends Member>(
+  rule: Rule,
+  members: S[],
+  target: S,
+  isOut: (member: S) => boolean,
+): QuorumCheck {
+  const { voters, healthy } = countVoters(members);
+  const others = countedVoters(members, target, isOut).length;
+  const needed = majority(rule === 'stop' ? voters : voters - 1);
+  return { rule, voters, healthy, others, needed, holds: others >= needed };
+}
+
 /** Of 3 voters either rule needs 2 others. Of 4, stopping needs 3 and removing 2. Of 5, both need 3. */
 export function checkRule<S extends Member>(
   rule: Rule,
@@ -46,14 +58,17 @@ export function checkRule<S extends Member>(
   isOut: (member: S) => boolean = isLeaving,
 ): QuorumCheck {
   const { voters, healthy } = countVoters(members);
-  // Reservations are ignored here, or a death during another removal would block its own repair.
+  // Claims are ignored here, or a death during another removal would block its own repair.
   if (target.learner || target.health === 'silent') {
     const needed = majority(voters);
     return { rule: 'quorum', voters, healthy, others: healthy, needed, holds: healthy >= needed };
   }
-  const others = countedVoters(members, target, isOut).length;
-  const needed = majority(rule === 'stop' ? voters : voters - 1);
-  return { rule, voters, healthy, others, needed, holds: others >= needed };
+  return checkWithout(rule, members, target, isOut);
+}
+
+/** The stop rule for a voter, as if it were running. */
+export function checkStop<S extends Member>(members: S[], target: S, isOut: (member: S) => boolean): QuorumCheck {
+  return checkWithout('stop', members, target, isOut);
 }
 
 /** The cluster once the target, and every member that is already leaving, has been removed. */

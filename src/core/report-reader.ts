@@ -1,7 +1,7 @@
 import type { PastMember } from './history.js';
-import type { EtcdProbe, PodFacts, Vitals } from './model.js';
+import type { EtcdProbe, PodFacts } from './model.js';
 import { podNamed } from './nodes.js';
-import { mapTimes, type MemberReport, probedPart, type Report, toText } from './report.js';
+import { mapTimes, probedPart, type Report, toText, vitalsIn } from './report.js';
 
 const toTime = (text: string | undefined): number | undefined => (text === undefined ? undefined : Date.parse(text));
 
@@ -10,14 +10,6 @@ export function pastIn(report: Report): PastMember[] {
     const { id, name, learner, health, match } = member;
     return { id, name, learner, health, ...mapTimes(member, toTime), hadHost: match === 'one' };
   });
-}
-
-function vitalsIn(member: MemberReport): Vitals | undefined {
-  const { version, quotaBytes, dbSizeBytes = 0, dbSizeInUseBytes = 0 } = member;
-  const { revision = 0, raftIndex = 0, raftLag = 0, latencyMs = 0 } = member;
-  return version === undefined
-    ? undefined
-    : { version, dbSizeBytes, dbSizeInUseBytes, quotaBytes, revision, raftIndex, raftLag, latencyMs };
 }
 
 /** The probe behind a published report, so that someone with no way to etcd can apply the same rules. */

@@ -27,6 +27,10 @@ export interface MemberReport extends ListedMember, Partial<Vitals> {
   health: Health;
   contact: Contact;
   detail?: string;
+  /** It did not answer, and the leader is receiving from it. */
+  heardByLeader?: boolean;
+  /** It did not answer, and its peer port finished a handshake. */
+  peerPortAnswers?: boolean;
   /** RFC 3339, like every time in a report. */
   since?: string;
   healthySince?: string;
@@ -86,8 +90,8 @@ export function mapTimes<From, To>(
 
 /** What a probe and a report both say of a member. */
 export function probedPart(member: Member | MemberReport): Omit<ProbedMember, keyof MemberTimes> {
-  const { id, name, peerURLs, clientURLs, learner, leader, contact, detail } = member;
-  return { id, name, peerURLs, clientURLs, learner, leader, contact, detail };
+  const { id, name, peerURLs, clientURLs, learner, leader, contact, detail, heardByLeader, peerPortAnswers } = member;
+  return { id, name, peerURLs, clientURLs, learner, leader, contact, detail, heardByLeader, peerPortAnswers };
 }
 
 export function memberReport(member: Member): MemberReport {
@@ -105,6 +109,14 @@ export function memberReport(member: Member): MemberReport {
     leaving,
     ...member.vitals,
   };
+}
+
+export function vitalsIn(member: MemberReport): Vitals | undefined {
+  const { version, quotaBytes, dbSizeBytes = 0, dbSizeInUseBytes = 0 } = member;
+  const { revision = 0, raftIndex = 0, raftLag = 0, latencyMs = 0 } = member;
+  return version === undefined
+    ? undefined
+    : { version, dbSizeBytes, dbSizeInUseBytes, quotaBytes, revision, raftIndex, raftLag, latencyMs };
 }
 
 /** They move with every probe, so a report that differs only in them has nothing new to say. */

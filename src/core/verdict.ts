@@ -1,4 +1,4 @@
-import type { Host, Member } from './model.js';
+import type { Claim, Host, Member } from './model.js';
 import type { QuorumCheck } from './quorum.js';
 import type { View } from './view.js';
 
@@ -41,6 +41,7 @@ export type ReasonCode =
   | 'Locked'
   | 'Unlocked';
 
+/** A request, as logs, metrics and the audit trail name it. */
 export type Operation =
   | 'delete-node'
   | 'update-node'
@@ -71,15 +72,39 @@ export interface Verdict {
   /** What the decision was made on. Absent when there was no need, or no way, to observe. */
   view?: View;
   host?: Host;
+  /** All that go together. */
+  members?: Member[];
+  /** The one of them that the answer speaks of. */
   target?: Member;
   check?: QuorumCheck;
   /** The other voters that the check relies on. */
   counted?: Member[];
   objections?: Objection[];
-  /** The operation may go ahead only once the target is reserved. */
-  reserve?: boolean;
-  /** The label, taint or annotation concerned, the user, or the cause of a fault. */
-  detail?: string;
+  /** The operation may go ahead only once its members have this claim on them. */
+  claim?: Claim['intent'];
+  /** It is unsafe, or may be, for this reason. It passes all the same, because of the kind of request that it is. */
+  waived?: ReasonCode;
+  particulars?: Particulars;
+}
+
+/** What only some verdicts have to say. */
+export interface Particulars {
+  /** Of a fault, or of etcd being unreadable. */
+  cause?: string;
+  /** The ID that was asked for, which etcd may not have. */
+  memberId?: string;
+  /** The size that a StatefulSet is scaled to. */
+  replicas?: number;
+  /** The PersistentVolumeClaim that is deleted. */
+  volumeClaim?: string;
+  /** The label, taint or annotation that is lost or altered. */
+  key?: string;
+  /** Who was taken for automation, and whether a drain beforehand would have shown intent. */
+  automation?: { user: string; mayDrainFirst: boolean };
+  /** `replaces` is another user, whose lock this one takes the place of. */
+  lock?: { ttlSeconds: number; reason: string; replaces?: string };
+  /** Of what a probe found. */
+  digest?: string;
 }
 
 /** The part of a verdict that is known before the outcome. */
@@ -87,9 +112,23 @@ export type Question = Omit<Verdict, 'outcome' | 'code'>;
 
 /** Field by field, so that all verdicts have one shape: V8 is slow at spreading objects of many. */
 function answer(outcome: Verdict['outcome'], code: ReasonCode, question: Question): Verdict {
-  const { operation, view, host, target, check, counted, objections, detail } = question;
-  const reserve = outcome !== 'refuse' && question.reserve;
-  return { outcome, code, operation, view, host, target, check, counted, objections, reserve, detail };
+  const { operation, view, host, members, target, check, counted, objections, particulars } = question;
+  const { claim, waived }: Partial<Question> = outcome === 'refuse' ? {} : question;
+  return {
+    outcome,
+    code,
+    operation,
+    view,
+    host,
+    members,
+    target,
+    check,
+    counted,
+    objections,
+    claim,
+    waived,
+    particulars,
+  };
 }
 
 export function allow(code: ReasonCode, question: Question): Verdict {
@@ -104,9 +143,12 @@ export function refuse(code: ReasonCode, question: Question): Verdict {
   return answer('refuse', code, question);
 }
 
-/** For operations that are never blocked, or only by a setting. */
-export function asWarning(verdict: Verdict): Verdict {
-  return verdict.outcome === 'refuse' ? { ...verdict, outcome: 'warn' } : verdict;
+export function isRefusal({ outcome }: Verdict): boolean {
+  return outcome === 'refuse';
+}
+
+export function cannotClaim(question: Question, cause: string): Verdict {
+  return refuse('CannotReserve', { ...question, particulars: { ...question.particulars, cause } });
 }
 
 /** The refusal is for want of knowledge, and is no finding against the request. */
@@ -119,4 +161,11 @@ export function worstOf(verdicts: [Verdict, ...Verdict[]]): Verdict {
   const rank = ({ outcome, code, target }: Verdict): number =>
     ({ refuse: Number(isUnknown({ code })), warn: 2, allow: target ? 3 : 4 })[outcome];
   return verdicts.reduce((worst, other) => (rank(other) < rank(worst) ? other : worst));
+}
+
+/** The answer for someone who asks "is it safe?" and not "will it pass?": what is only let pass is not called safe. */
+export function safetyOf(verdicts: [Verdict, ...Verdict[]]): Verdict {
+  const worst = worstOf(verdicts);
+  const letPass = verdicts.find(({ waived }) => waived);
+  return letPass?.waived && !isRefusal(worst) ? refuse(letPass.waived, letPass) : worst;
 }

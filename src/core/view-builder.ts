@@ -1,9 +1,9 @@
+import { isLock, isNodeUpdate, type NodeUpdateClaim, stateOfUpdate } from './claims/claim.js';
 import { healthOf, type HostState, isStarted } from './health.js';
 import { type Past, timesOf } from './history.js';
-import { stateOfHold } from './holds.js';
 import { isInDoubt, machinesIn, matchNodes, matchPods, ordinalIn } from './matching.js';
 import { membersOn } from './members.js';
-import type { Hold, Host, Match, Member, NodeFacts, ProbedMember } from './model.js';
+import type { Host, Match, Member, NodeFacts, ProbedMember } from './model.js';
 import { isTerminating } from './nodes.js';
 import { isScaledAway } from './ordinals.js';
 import { asksForRemoval } from './profiles/profile.js';
@@ -19,7 +19,8 @@ interface Placement<H extends Host> {
   leaving?: Member['leaving'];
   /** The API servers know it by an address that no Node has. */
   atOtherMachine?: boolean;
-  holds: Hold[];
+  /** The locks and cordons that bear on it. */
+  updates: NodeUpdateClaim[];
 }
 
 /** A whole view is not accepted as facts: what was derived for it would replace what is derived now. */
@@ -34,7 +35,7 @@ function hostStateOf({ match, inDoubt }: Placement<Host>, hadHost: boolean): Hos
 }
 
 function buildMembers<H extends Host>(
-  { etcd, reservations }: Pick<View, 'etcd' | 'reservations'>,
+  { etcd, claims }: Pick<View, 'etcd' | 'claims'>,
   past: Past | undefined,
   place: (probed: ProbedMember) => Placement<H>,
 ): Member<H>[] {
@@ -43,7 +44,7 @@ function buildMembers<H extends Host>(
     .map((probed): Member<H> => {
       const placement = place(probed);
       const { match, inDoubt = false } = placement;
-      const own = reservations.filter(({ memberId }) => memberId === probed.id);
+      const own = claims.filter((claim) => claim.memberId === probed.id && !isNodeUpdate(claim));
       const hadHost =
         (match.hosts.length > 0 && !inDoubt) ||
         (placement.hadHost ?? false) ||
@@ -52,7 +53,7 @@ function buildMembers<H extends Host>(
       const { health, detail } = healthOf(probed, etcd, hostStateOf(placement, hadHost));
       const ambiguous = inDoubt && (health !== 'silent' || !isStarted(probed));
       const terminating = match.hosts.some(isTerminating) ? 'terminating' : undefined;
-      const locked = placement.holds.some(({ kind }) => kind === 'lock') ? 'locked' : undefined;
+      const locked = placement.updates.some(isLock) ? 'locked' : undefined;
       // Field by field: V8 is slow at adding to a spread object, and this runs for every review.
       const member: Member<H> = {
         id: probed.id,
@@ -65,6 +66,7 @@ function buildMembers<H extends Host>(
         portClosed: probed.portClosed,
         addressTaken: probed.addressTaken,
         heardByLeader: probed.heardByLeader,
+        peerPortAnswers: probed.peerPortAnswers,
         reportedHealth: probed.reportedHealth,
         vitals: probed.vitals,
         since: probed.since,
@@ -77,7 +79,7 @@ function buildMembers<H extends Host>(
         offCluster: placement.atOtherMachine && !hadHost,
         match: ambiguous ? { ...match, kind: 'ambiguous' } : match,
         leaving: own.length > 0 ? 'reserved' : (terminating ?? placement.leaving ?? locked),
-        cordoning: placement.holds.some(({ kind }) => kind === 'cordon'),
+        cordoning: placement.updates.some(({ intent }) => intent === 'Cordon'),
       };
       return past ? Object.assign(member, timesOf(member, past)) : member;
     })
@@ -90,10 +92,10 @@ export function controlPlaneView(
   past?: Past,
 ): ControlPlaneView {
   const matches = matchNodes(probedMembers(facts.etcd), facts.hosts, facts.profile);
-  // The leader releases a hold that is over. Until then it need not count.
-  const standing = (facts.holds ?? []).filter((hold) => {
-    const node = facts.hosts.find(({ uid }) => uid === hold.node.uid);
-    return !node || stateOfHold(hold, node) !== 'over';
+  // The leader releases a claim that is over. Until then it need not count.
+  const standing = facts.claims.filter(isNodeUpdate).filter((claim) => {
+    const node = facts.hosts.find(({ uid }) => uid === claim.object.uid);
+    return !node || stateOfUpdate(claim, node) !== 'over';
   });
   const listed = machinesIn(endpointsByNode(facts) ?? []);
   const members = buildMembers<NodeFacts>(facts, past, ({ id, clientURLs }) => {
@@ -103,8 +105,8 @@ export function controlPlaneView(
       match.kind === 'none' &&
       !match.lookAlikes?.length &&
       machinesIn(clientURLs).some((host) => listed.includes(host));
-    const holds = standing.filter(({ memberId }) => memberId === id);
-    return { match, inDoubt: isInDoubt(match), leaving: asks ? 'asked to leave' : undefined, atOtherMachine, holds };
+    const updates = standing.filter(({ memberId }) => memberId === id);
+    return { match, inDoubt: isInDoubt(match), leaving: asks ? 'asked to leave' : undefined, atOtherMachine, updates };
   });
   const lastHostedAt: Record<string, number> = {};
   for (const node of facts.hosts) {
@@ -123,25 +125,25 @@ export function statefulSetView(
     const match = matches.get(id) ?? NO_MATCH;
     const hadHost = ordinalIn(facts.name, name) !== undefined;
     // A Pod that has moved does not go off with the Node that it has left.
-    const holds = (facts.holds ?? []).filter(
-      ({ memberId, node }) => memberId === id && (match.hosts[0]?.nodeName ?? node.name) === node.name,
-    );
+    const updates = facts.claims
+      .filter(isNodeUpdate)
+      .filter(({ memberId, object }) => memberId === id && (match.hosts[0]?.nodeName ?? object.name) === object.name);
     // After a forced delete the Pod object is gone while its process still answers for a moment.
     const isGoing = (hadHost && match.kind === 'none') || isScaledAway(facts, name);
-    return { match, hadHost, holds, leaving: isGoing ? 'terminating' : undefined };
+    return { match, hadHost, updates, leaving: isGoing ? 'terminating' : undefined };
   });
   return { hostKind: 'Pod', profile: statefulSet, topology: 'Stacked', members, ...facts };
 }
 
 /** The same view, with a Node as a request shows it in place of the one that was read. */
 export function withNode(view: ControlPlaneView, node: NodeFacts): ControlPlaneView {
-  const { quorum, now, profile, topology, etcd, reservations, holds, members, lastHostedAt, externalEndpoints } = view;
+  const { quorum, now, profile, topology, etcd, claims, unusableCrds, members, lastHostedAt, externalEndpoints } = view;
   if (view.hosts.some(({ uid, resourceVersion }) => uid === node.uid && resourceVersion === node.resourceVersion))
     return view;
   const hosts = [...view.hosts.filter(({ name }) => name !== node.name), node];
   const past = { members, lastHostedAt, continuous: true, probedAt: now };
   return controlPlaneView(
-    { quorum, now, profile, topology, etcd, reservations, holds, hosts, externalEndpoints, snapshots: view.snapshots },
+    { quorum, now, profile, topology, etcd, claims, unusableCrds, hosts, externalEndpoints, snapshots: view.snapshots },
     past,
   );
 }

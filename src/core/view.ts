@@ -2,16 +2,15 @@ import { isStarted } from './health.js';
 import { membersOn } from './members.js';
 import type {
   Alarm,
+  Claim,
   ClientFiles,
   EtcdProbe,
-  Hold,
   Host,
   KnownSnapshots,
   Member,
   NodeFacts,
   PodFacts,
   ProbedMember,
-  Reservation,
   StatefulSetFacts,
   Topology,
 } from './model.js';
@@ -32,8 +31,9 @@ export interface View<H extends Host = Host> {
   hosts: H[];
   /** The hosts could not be read, so a member that matches none proves nothing. */
   hostsUnknown?: boolean;
-  reservations: Reservation[];
-  holds?: Hold[];
+  claims: Claim[];
+  /** The CRDs, by name, that are missing or too old to store what is admitted. */
+  unusableCrds?: string[];
   snapshots?: KnownSnapshots;
   /** For printed etcdctl commands, where a command reached etcd with files of its own. */
   clientFiles?: ClientFiles;
@@ -44,6 +44,8 @@ export interface ControlPlaneView extends View<NodeFacts> {
   profile: Profile;
   /** Where the API servers find etcd, if the control plane's configuration calls it external. */
   externalEndpoints?: string[];
+  /** Nodes that share a member's address were looked up in a list that was read earlier. */
+  usesOldAddresses?: boolean;
   /** By UID: when each Node was last seen with a member. */
   lastHostedAt: Record<string, number>;
 }

@@ -1,5 +1,6 @@
+import { hostOfUrl } from '../core/addresses.js';
 import { answers } from '../core/health.js';
-import type { EtcdProbe, EtcdState, ListedMember } from '../core/model.js';
+import type { EtcdProbe, EtcdState, ListedMember, OtherCluster } from '../core/model.js';
 import type { Prober } from '../core/ports.js';
 import { describeError } from '../core/runtime.js';
 import { alarmsOf, answerOf, assess, leadingCluster, unreachable } from './assessment.js';
@@ -7,6 +8,7 @@ import { CallError } from './call-error.js';
 import type { Connections, EtcdAccess } from './connections.js';
 import { CorruptionCheck } from './corruption.js';
 import { type EndpointProbe, listMembers, type MemberList, probeEndpoint } from './endpoint-probe.js';
+import { peerPortAnswers } from './peer-port.js';
 import { membersHeardBy } from './peer-traffic.js';
 import { Quotas } from './quotas.js';
 import { findOtherClusters } from './split.js';
@@ -20,6 +22,8 @@ interface Round {
 /** Asks every member for its Status and a linearizable read, in parallel, and one of them for the member list. */
 export class EtcdProber implements Prober {
   private known?: MemberList;
+  /** Those that did not answer the last probe. */
+  private unanswered: ListedMember[] = [];
   private readonly corruption: CorruptionCheck;
   private readonly quotas: Quotas;
 
@@ -41,6 +45,8 @@ export class EtcdProber implements Prober {
     }
     const round: Round = { probes: new Map() };
     const { known } = this;
+    // A frozen member's handshake takes the whole timeout, so where that is likely it runs beside the probe.
+    const handshakes = new Map(this.unanswered.map((member) => [member.id, this.shakeHands(member)]));
     const normalised = (urls: string[]): string[] => urls.flatMap((url) => this.connections.normalise(url) ?? []);
     if (known)
       await this.probeAll(round, [
@@ -69,11 +75,38 @@ export class EtcdProber implements Prober {
     const probe = assess(list, listed.quorate, probes, (member) => this.urlsOf(member, list), corruptIds);
     this.remember(list, probes);
     if (!probe.reachable) return probe;
-    const [state] = await Promise.all([this.withPeerTraffic(probe), this.quotas.fillIn(probe.members)]);
+    const [state, running] = await Promise.all([
+      this.withPeerTraffic(probe),
+      this.runningAtPeerPorts(probe, otherClusters, handshakes),
+      this.quotas.fillIn(probe.members),
+    ]);
     return {
       ...state,
+      members: state.members.map((member) =>
+        running.includes(member.id) ? { ...member, peerPortAnswers: true } : member,
+      ),
       otherClusters: otherClusters.length > 0 ? otherClusters : undefined,
     };
+  }
+
+  private shakeHands({ peerURLs }: ListedMember): Promise<boolean> {
+    return peerPortAnswers(peerURLs, this.timeoutMs);
+  }
+
+  /** The IDs of the members that did not answer, and whose peer port does. Another member at that address proves nothing. */
+  private async runningAtPeerPorts(
+    { members }: EtcdState,
+    otherClusters: OtherCluster[],
+    begun: Map<string, Promise<boolean>>,
+  ): Promise<string[]> {
+    const isForeign = (peerURL: string): boolean =>
+      otherClusters.some(({ url }) => hostOfUrl(url) === hostOfUrl(peerURL));
+    const unanswered = members.filter(
+      ({ contact, addressTaken, peerURLs }) => contact === 'none' && !addressTaken && !peerURLs.some(isForeign),
+    );
+    this.unanswered = unanswered;
+    const answered = await Promise.all(unanswered.map((member) => begun.get(member.id) ?? this.shakeHands(member)));
+    return unanswered.filter((_, index) => answered[index]).map(({ id }) => id);
   }
 
   private async corruptMembers(list: MemberList, probes: EndpointProbe[]): Promise<string[] | undefined> {

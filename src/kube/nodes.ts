@@ -10,6 +10,9 @@ import { listOf, type Metadata, nodeSchema, parseObject } from './objects.js';
 import { METADATA_LIST, watchMetadata, type WatchOptions } from './watch.js';
 
 const PAGE_SIZE = 250;
+/** A full list is used again for longer the more it costs, so that the load is the same in a cluster of any size. */
+const ADDRESS_LIST_MS_PER_NODE = 60;
+const MIN_ADDRESS_LIST_MS = 30_000;
 /** Behind NAT every Node may have the same address. */
 const MAX_LOOK_ALIKES = 20;
 
@@ -123,8 +126,9 @@ export class NodeDirectory implements NodeSource {
     return nodes.filter((node) => node !== undefined);
   }
 
-  async withAddresses(addresses: string[], maxAgeMs: number): Promise<NodeFacts[]> {
-    if (!this.addresses || performance.now() - this.addresses.at > maxAgeMs) {
+  async withAddresses(addresses: string[], list: 'fresh' | 'old'): Promise<NodeFacts[]> {
+    const maxAgeMs = Math.max(MIN_ADDRESS_LIST_MS, this.all.size * ADDRESS_LIST_MS_PER_NODE);
+    if (list === 'fresh' || !this.addresses || performance.now() - this.addresses.at > maxAgeMs) {
       this.addresses = { at: performance.now(), nodes: this.listAddresses() };
       this.addresses.nodes.catch(() => (this.addresses = undefined));
     }

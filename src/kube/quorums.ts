@@ -6,7 +6,7 @@ import { API_VERSION } from '../core/names.js';
 import type { QuorumContent, QuorumStore, StoredQuorum } from '../core/ports.js';
 import type { KubeApi } from './api.js';
 import { ChangeWatch } from './change-watch.js';
-import { holdAsReservation, holdIn } from './holds.js';
+import { claimSchema, storedForm } from './claims.js';
 import { listOf, metadataSchema, savedSnapshotSchema, timestamp } from './objects.js';
 import { Resource } from './resource.js';
 
@@ -14,21 +14,6 @@ const text = z.string();
 const optionalText = text.optional();
 const optionalNumber = z.number().optional();
 const optionalTime = text.refine((time) => !Number.isNaN(Date.parse(time))).optional();
-
-const reservationSchema = z.object({
-  name: text,
-  intent: z.enum(['NodeDeleted', 'RemoveAnnotation', 'Requested', 'Evicted']),
-  clusterId: text,
-  memberId: text,
-  memberName: text.default(''),
-  object: z.object({ kind: text, name: text, uid: text }),
-  user: text.default(''),
-  reservedAt: timestamp,
-  onlyIfSilent: z.boolean().default(false),
-  phase: z.enum(['Reserved', 'Removing']),
-  recorded: z.boolean().optional(),
-  callerOnHost: z.boolean().optional(),
-});
 
 const memberSchema = z.object({
   id: text,
@@ -40,6 +25,8 @@ const memberSchema = z.object({
   health: z.enum(['healthy', 'unknown', 'silent']),
   contact: z.enum(['full', 'partial', 'fault', 'none']),
   detail: optionalText,
+  heardByLeader: z.boolean().optional(),
+  peerPortAnswers: z.boolean().optional(),
   since: optionalTime,
   healthySince: optionalTime,
   joiningSince: optionalTime,
@@ -106,13 +93,21 @@ const conditionSchema = z.object({
   lastTransitionTime: text,
 });
 
-/** A report that cannot be read is simply published again. A reservation that cannot be read must never be dropped. */
+/**
+ * A report that cannot be read is simply published again. A claim that cannot be read must never be dropped.
+ * `status.objectUID` is the object's own UID. A status that has another is a copy, whose claims were never granted here.
+ */
 const quorumSchema = z
   .object({
     metadata: metadataSchema,
     status: z
       .looseObject({
-        reservations: listOf(reservationSchema),
+        objectUID: optionalText,
+        reservations: listOf(claimSchema),
+        position: z
+          .object({ clusterId: text, raftIndex: z.number(), revision: z.number() })
+          .optional()
+          .catch(undefined),
         heartbeat: heartbeatSchema.optional().catch(undefined),
         savedSnapshot: savedSnapshotSchema,
         conditions: z.array(conditionSchema).optional().catch(undefined),
@@ -123,24 +118,24 @@ const quorumSchema = z
     name,
     uid,
     resourceVersion,
-    reservations: status?.reservations.filter((each) => !holdIn(each)) ?? [],
-    holds: status?.reservations.flatMap((each) => holdIn(each) ?? []),
+    keepsClaims: status?.objectUID === uid,
+    claims: status && (status.objectUID ?? uid) === uid ? status.reservations : [],
+    position: status?.position,
     heartbeat: status?.heartbeat,
     savedSnapshot: status?.savedSnapshot,
     conditions: status?.conditions,
     report: reportSchema.safeParse(status).data,
   }));
 
-function statusOf({ reservations, holds = [], report, heartbeat, savedSnapshot, conditions }: QuorumContent): unknown {
+function statusOf({ uid, claims, report, position, heartbeat, savedSnapshot, conditions }: StoredQuorum): unknown {
   return {
     ...report,
     conditions,
     staleAfter: heartbeat && new Date(staleAfter(heartbeat)).toISOString(),
     savedSnapshot,
-    reservations: [...reservations, ...holds.map(holdAsReservation)].map((reservation) => ({
-      ...reservation,
-      reservedAt: new Date(reservation.reservedAt).toISOString(),
-    })),
+    objectUID: uid,
+    position,
+    reservations: claims.map(storedForm),
     heartbeat: heartbeat && { ...heartbeat, at: new Date(heartbeat.at).toISOString() },
   };
 }

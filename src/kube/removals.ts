@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { parseMemberId } from '../core/addresses.js';
 import { removalConditions } from '../core/conditions.js';
-import type { RemovalList, RemovalRecord, RemovalSpec, RemovalStatus } from '../core/model.js';
-import { API_VERSION, CONTROL_PLANE_QUORUM } from '../core/names.js';
+import type { LogPosition, RemovalList, RemovalRecord, RemovalSpec, RemovalStatus } from '../core/model.js';
+import { API_VERSION, CONTROL_PLANE_QUORUM, POSITION_ANNOTATION, RECORD_UID_ANNOTATION } from '../core/names.js';
 import type { RemovalStore } from '../core/ports.js';
 import { toText } from '../core/report.js';
 import type { KubeApi } from './api.js';
@@ -24,6 +24,28 @@ export const removalSpecSchema = z.object({
   reason: z.string().default(''),
 });
 
+/** Velero puts this on all that it restores, so it also gives away a copy of a record that was never marked. */
+const RESTORED_LABEL = 'velero.io/restore-name';
+
+function originOf({
+  uid,
+  labels,
+  annotations,
+}: Pick<Metadata, 'uid' | 'labels' | 'annotations'>): RemovalRecord['origin'] {
+  const marked = annotations[RECORD_UID_ANNOTATION];
+  if (marked !== undefined) return marked === uid ? 'own' : 'copy';
+  return RESTORED_LABEL in labels ? 'copy' : 'unmarked';
+}
+
+function parsePosition(text = ''): LogPosition | undefined {
+  const [, raftIndex, revision] = /^(\d+)\/(\d+)$/.exec(text) ?? [];
+  return revision === undefined ? undefined : { raftIndex: Number(raftIndex), revision: Number(revision) };
+}
+
+function positionAnnotation(position: LogPosition | undefined): Record<string, string> {
+  return position ? { [POSITION_ANNOTATION]: `${position.raftIndex}/${position.revision}` } : {};
+}
+
 const removalSchema = z
   .object({
     metadata: metadataSchema.extend({ creationTimestamp: timestamp }),
@@ -38,11 +60,13 @@ const removalSchema = z
       })
       .prefault({}),
   })
-  .transform(({ metadata: { name, uid, resourceVersion, creationTimestamp }, spec, status }): RemovalRecord => ({
-    name,
-    uid,
-    resourceVersion,
-    createdAt: creationTimestamp,
+  .transform(({ metadata, spec, status }): RemovalRecord => ({
+    name: metadata.name,
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    createdAt: metadata.creationTimestamp,
+    origin: originOf(metadata),
+    position: parsePosition(metadata.annotations[POSITION_ANNOTATION]),
     spec,
     status,
   }));
@@ -91,8 +115,12 @@ export class KubeRemovalStore implements RemovalStore {
     return this.resource.read(name);
   }
 
-  create(name: string, spec: RemovalSpec): Promise<RemovalRecord | undefined> {
-    return this.resource.create(name, { spec });
+  create(name: string, spec: RemovalSpec, position?: LogPosition): Promise<RemovalRecord | undefined> {
+    return this.resource.create(name, { spec }, positionAnnotation(position));
+  }
+
+  mark(base: RemovalRecord, position?: LogPosition): Promise<RemovalRecord | undefined> {
+    return this.resource.annotate(base, { [RECORD_UID_ANNOTATION]: base.uid, ...positionAnnotation(position) });
   }
 
   setStatus(base: RemovalRecord, status: RemovalStatus & { updatedAt: number }): Promise<RemovalRecord | undefined> {

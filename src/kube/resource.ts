@@ -2,11 +2,14 @@ import type { z } from 'zod';
 import type { InvalidRecord } from '../core/model.js';
 import { API_VERSION, GROUP, VERSION } from '../core/names.js';
 import { ApiError, commits, unlessConflict, unlessMissing } from './api-error.js';
-import type { KubeApi } from './api.js';
+import { type KubeApi, MERGE_PATCH } from './api.js';
 import { describeIssue, type Metadata, parseObject } from './objects.js';
 
-/** A reservation must not be retried long after its review was answered. */
+/** A claim must not be retried long after its review was answered. */
 const WRITE_TIMEOUT_MS = 5000;
+
+type Annotations = Record<string, string | undefined>;
+type Version = Pick<Metadata, 'name' | 'uid' | 'resourceVersion'>;
 
 /** One of our cluster-scoped kinds. Undefined means that there is none, or that someone else wrote first. */
 export class Resource<T> {
@@ -41,8 +44,8 @@ export class Resource<T> {
     );
   }
 
-  create(name: string, content: object): Promise<T | undefined> {
-    const body = { apiVersion: API_VERSION, kind: this.kind, metadata: { name }, ...content };
+  create(name: string, content: object, annotations?: Annotations): Promise<T | undefined> {
+    const body = { apiVersion: API_VERSION, kind: this.kind, metadata: { name, annotations }, ...content };
     const creating = this.api.custom.createClusterCustomObject({ ...this.path, body }).catch((error: unknown) => {
       if (!(error instanceof ApiError) || error.status !== 404) throw error;
       throw new Error(
@@ -53,15 +56,19 @@ export class Resource<T> {
   }
 
   /** A compare-and-swap on the version of `base`. */
-  replaceStatus(
-    { name, uid, resourceVersion }: Pick<Metadata, 'name' | 'uid' | 'resourceVersion'>,
-    content: object,
-  ): Promise<T | undefined> {
+  replaceStatus({ name, uid, resourceVersion }: Version, content: object): Promise<T | undefined> {
     const body = { apiVersion: API_VERSION, kind: this.kind, metadata: { name, uid, resourceVersion }, ...content };
     const options = this.api.with({ timeoutMs: WRITE_TIMEOUT_MS });
     return this.parse(
       unlessConflict(this.api.custom.replaceClusterCustomObjectStatus({ ...this.path, name, body }, options)),
     );
+  }
+
+  /** A compare-and-swap too. */
+  annotate({ name, resourceVersion }: Version, annotations: Annotations): Promise<T | undefined> {
+    const request = { ...this.path, name, body: { metadata: { resourceVersion, annotations } } };
+    const options = this.api.with({ headers: MERGE_PATCH, timeoutMs: WRITE_TIMEOUT_MS });
+    return this.parse(unlessConflict(this.api.custom.patchClusterCustomObject(request, options)));
   }
 
   /** With a version, only at that version. */

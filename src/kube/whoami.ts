@@ -1,4 +1,4 @@
-import type { User } from '../core/policy.js';
+import type { User } from '../core/decide/policy.js';
 import { unlessStatus } from './api-error.js';
 import type { KubeApi } from './api.js';
 

@@ -1,4 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { isNodeUpdate } from '../core/claims/claim.js';
 import { FINDING_CODES } from '../core/findings/finding.js';
 import type { Report } from '../core/report.js';
 import type { View } from '../core/view.js';
@@ -36,7 +37,10 @@ export class Metrics {
     [this.gauge('voters', "Voters in etcd's member list."), (report) => report.voters],
     [this.gauge('healthy_voters', 'Voters that serve linearizable reads.'), (report) => report.healthyVoters],
     [this.gauge('failures_to_spare', 'Healthy voters beyond a majority.'), (report) => report.failuresToSpare],
-    [this.gauge('reservations', 'Reservations that are held.'), (_, view) => view.reservations.length],
+    [
+      this.gauge('reservations', 'Reservations that are held.'),
+      (_, view) => view.claims.filter((claim) => !isNodeUpdate(claim)).length,
+    ],
     [this.gauge('last_observation_timestamp_seconds', 'When this replica last probed.'), (_, view) => view.now / 1000],
   ];
   private readonly ready = this.gauge('ready', 'Whether this replica can decide.', []);

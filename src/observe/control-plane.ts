@@ -14,7 +14,7 @@ import { ETCD_PORT, LOCAL_ENDPOINT, NO_STACKED_ETCD, unlessShim } from './direct
 import { ExternalEtcd, type ExternalEtcdOptions } from './external-etcd.js';
 import { HealthTracker } from './health-tracker.js';
 import { NodeReader } from './nodes.js';
-import type { ObserveOptions, Observer, PendingQuorum } from './observer.js';
+import { type ObserveOptions, type Observer, type PendingQuorum, storedFacts } from './observer.js';
 
 export interface ControlPlaneOptions extends ExternalEtcdOptions {
   nodes: NodeSource;
@@ -67,16 +67,18 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
     const isIt = (node: NodeFacts): boolean => node.uid === uid && node.resourceVersion === resourceVersion;
     return (
       this.last?.hosts.find(isIt) ??
-      (await NodeReader.live(this.options.nodes, undefined, name).relevantTo(this.knownMembers)).find(isIt)
+      (await NodeReader.live(this.options.nodes, undefined, { nodeName: name }).relevantTo(this.knownMembers)).find(
+        isIt,
+      )
     );
   }
 
-  observeLive(stored: QuorumContent | undefined, { until, nodeName }: ObserveOptions = {}): Promise<ControlPlaneView> {
-    return this.observe(NodeReader.live(this.options.nodes, stored, nodeName), stored, until);
+  observeLive(stored: QuorumContent | undefined, options: ObserveOptions = {}): Promise<ControlPlaneView> {
+    return this.observe(NodeReader.live(this.options.nodes, stored, options), stored, options);
   }
 
-  observeCached(stored: PendingQuorum, { until }: ObserveOptions = {}): Promise<ControlPlaneView> {
-    return this.observe(new NodeReader(this.options.nodes), stored, until);
+  observeCached(stored: PendingQuorum, options: ObserveOptions = {}): Promise<ControlPlaneView> {
+    return this.observe(new NodeReader(this.options.nodes), stored, options);
   }
 
   /** etcd alone, for when the API server may not answer. */
@@ -85,35 +87,36 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
   }
 
   async observeEtcdAlone(): Promise<ControlPlaneView | undefined> {
-    const [{ last }, now] = [this, this.options.clock.now()];
+    const { last } = this;
+    const now = this.options.clock.now();
     if (last?.topology !== 'Stacked') return undefined;
-    const { quorum, hosts, profile, reservations, holds, externalEndpoints, snapshots } = last;
-    const known = { quorum, hosts, profile, reservations, holds, externalEndpoints, snapshots };
+    const { quorum, hosts, profile, claims, externalEndpoints, snapshots } = last;
+    const known = { quorum, hosts, profile, claims, externalEndpoints, snapshots };
     return controlPlaneView({ ...known, now, ...unlessShim(await this.probeEtcd()) }, this.tracker.past(undefined));
   }
 
-  private async observe(nodes: NodeReader, pending: PendingQuorum, until = Infinity): Promise<ControlPlaneView> {
+  private async observe(nodes: NodeReader, pending: PendingQuorum, limits: ObserveOptions): Promise<ControlPlaneView> {
     const { clock, system } = this.options;
-    const [now, known] = [clock.now(), this.knownMembers];
+    const now = clock.now();
+    const known = this.knownMembers;
     let hosts = await nodes.relevantTo(known);
     const backups = await this.options.readBackups?.(detectProfile(hosts, system, known));
     const { etcd, topology, externalEndpoints } = await this.probe(
       hosts,
       known.length > 0 ? undefined : await pending,
-      until,
+      limits,
     );
     const members = etcd.reachable ? etcd.members : known;
     if (members.some(({ name }) => !known.some((other) => other.name === name)))
       hosts = await nodes.relevantTo(members);
-    const [stored, profile] = [await pending, detectProfile(hosts, system, members)];
-    const reservations = stored?.reservations ?? [];
+    const stored = await pending;
+    const profile = detectProfile(hosts, system, members);
     const facts = {
       quorum: this.quorum,
       now,
       etcd,
       hosts,
-      reservations,
-      holds: stored?.holds,
+      ...storedFacts(stored),
       profile,
       topology,
       externalEndpoints,
@@ -128,7 +131,7 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
   private async probe(
     hosts: NodeFacts[],
     stored: QuorumContent | undefined,
-    until: number,
+    { until = Infinity, signal }: ObserveOptions,
   ): Promise<Pick<ControlPlaneView, 'etcd' | 'topology' | 'externalEndpoints'>> {
     const { clock, system, unguarded } = this.options;
     const profile = detectProfile(hosts, system, this.knownMembers);
@@ -142,7 +145,7 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
     if (!isStacked) return { etcd: NO_STACKED_ETCD, topology, externalEndpoints };
     const published = stored?.report?.members.flatMap(({ clientURLs }) => clientURLs) ?? [];
     const deadline = Math.min(until, clock.now() + profile.electionMs);
-    const etcd = await this.tracker.probe([...own, ...published], deadline, this.memberlessUrls());
+    const etcd = await this.tracker.probe([...own, ...published], deadline, this.memberlessUrls(), signal);
     return { ...unlessShim(etcd), externalEndpoints };
   }
 

@@ -40,7 +40,7 @@ export class EtcdOnlyObserver {
       [...(endpoints.length > 0 ? endpoints : [LOCAL_ENDPOINT]), ...also],
       now + profile.electionMs,
     );
-    const facts = { quorum: CONTROL_PLANE_QUORUM, now, profile, hosts: [], hostsUnknown: true, reservations: [] };
+    const facts = { quorum: CONTROL_PLANE_QUORUM, now, profile, hosts: [], hostsUnknown: true, claims: [] };
     const view = controlPlaneView({ ...facts, ...unlessShim(probe) }, this.tracker.past(undefined));
     this.tracker.record(view);
     return { ...view, clientFiles: clientFilesOf(this.settings) };

@@ -24,6 +24,7 @@ export async function gatherFindings(view: View, removals: RemovalList, sources:
 
 /** Whether what a timed finding is about is still so. Only a guard that has been watching knows for how long. */
 function stillHolds(view: View, { code, subject }: Finding): boolean {
+  if (code === 'CrdOutdated') return true;
   if (code === 'StuckLearner')
     return view.members.some(({ id, joiningSince }) => id === subject && joiningSince !== undefined);
   if (code === 'NodeWithoutMember') return memberlessNodes(view).some(({ name }) => name === subject);

@@ -12,6 +12,7 @@ import { readStatefulSet } from '../kube/stateful-sets.js';
 import type { Access } from './access.js';
 import { serverNow } from './guard-state.js';
 import { NodeReader } from './nodes.js';
+import { storedFacts } from './observer.js';
 
 /** What someone with no way to etcd has to go on: the guard's current report, or the reason why there is none. */
 export interface Published {
@@ -26,22 +27,19 @@ export async function controlPlaneFromReport(
   { stored, report, etcd }: Published,
   nodeName?: string,
 ): Promise<ControlPlaneView> {
-  const nodes = NodeReader.live(cluster.nodes, stored, nodeName);
+  const nodes = NodeReader.live(cluster.nodes, stored, { nodeName });
   const hosts = await nodes.relevantTo(probedMembers(etcd));
   const profile = detectProfile(hosts, settings.system, probedMembers(etcd));
   const externalEndpoints = profile.externalEtcd && (await readExternalEndpoints(cluster.api, profile.externalEtcd));
   const topology = report?.topology ?? profile.topology({ nodes: hosts, externalEndpoints });
-  const reservations = stored?.reservations ?? [];
-  const [quorum, now] = [CONTROL_PLANE_QUORUM, serverNow(cluster)];
   return nodes.view({
-    quorum,
-    now,
+    quorum: CONTROL_PLANE_QUORUM,
+    now: serverNow(cluster),
     profile,
     topology,
     etcd,
     hosts,
-    reservations,
-    holds: stored?.holds,
+    ...storedFacts(stored),
     externalEndpoints,
   });
 }
@@ -52,14 +50,12 @@ export async function statefulSetFromReport(
   { stored, report, etcd }: Published,
   set: { namespace: string; name: string },
 ): Promise<StatefulSetView> {
-  const reservations = stored?.reservations ?? [];
   const facts = {
     ...set,
     quorum: statefulSetQuorumName(set),
     now: serverNow(cluster),
     etcd,
-    reservations,
-    holds: stored?.holds,
+    ...storedFacts(stored),
   };
   try {
     const state = await readStatefulSet(cluster.api, set.namespace, set.name, false);

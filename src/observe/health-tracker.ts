@@ -6,6 +6,7 @@ import type { Prober, QuorumContent } from '../core/ports.js';
 import { pastIn } from '../core/report-reader.js';
 import type { Clock } from '../core/runtime.js';
 import type { View } from '../core/view.js';
+import { SharedProber } from './shared-prober.js';
 
 const RETRY_MS = 150;
 /** Probes further apart than this, or than a few intervals, have a gap between them. */
@@ -22,19 +23,23 @@ function isSettled(probe: EtcdProbe): boolean {
 export class HealthTracker {
   private last?: { members: Member[]; lastHostedAt?: Past['lastHostedAt']; readAt: number };
 
+  private readonly prober: Prober;
+
   constructor(
-    private readonly prober: Prober,
+    prober: Prober,
     private readonly clock: Clock,
     private readonly probeIntervalMs = 0,
-  ) {}
+  ) {
+    this.prober = new SharedProber(prober);
+  }
 
   /** The members as last seen, even if etcd cannot be read now. */
   get members(): Member[] {
     return this.last?.members ?? [];
   }
 
-  probe(seeds: string[], until: number, always?: string[]): Promise<EtcdProbe> {
-    const limits = { everyMs: RETRY_MS, until: until - RETRY_MS };
+  probe(seeds: string[], until: number, always?: string[], signal?: AbortSignal): Promise<EtcdProbe> {
+    const limits = { everyMs: RETRY_MS, until: until - RETRY_MS, signal };
     return poll(this.clock, limits, () => this.prober.probe(seeds, always), isSettled);
   }
 

@@ -1,24 +1,26 @@
+import { isRemoval } from '../core/claims/claim.js';
 import type { Past } from '../core/history.js';
 import { addressesOf } from '../core/matching.js';
 import type { NodeFacts } from '../core/model.js';
 import type { NodeSource, QuorumContent } from '../core/ports.js';
 import { controlPlaneView } from '../core/view-builder.js';
 import { type ControlPlaneView, nodeNamed } from '../core/view.js';
-
-/** How old a full Node list may be, except in a live observation. */
-const FULL_LIST_MS = 30_000;
+import type { ObserveOptions } from './observer.js';
 
 /** One observation's way to the Nodes: from the watch, or live, together with those that `also` names. */
 export class NodeReader {
   constructor(
     private readonly source: NodeSource,
     private readonly live?: { also: string[] },
+    private readonly addresses: 'fresh' | 'old' = 'old',
   ) {}
 
-  /** Reads live the Node in question, and every one that a reservation names. */
-  static live(source: NodeSource, stored: QuorumContent | undefined, nodeName?: string): NodeReader {
-    const reserved = (stored?.reservations ?? []).flatMap(({ object }) => (object.kind === 'Node' ? object.name : []));
-    return new NodeReader(source, { also: [nodeName ?? [], reserved].flat() });
+  /** Reads live the Node in question, and every one that a removal names. */
+  static live(source: NodeSource, stored: QuorumContent | undefined, options: ObserveOptions): NodeReader {
+    const removals = (stored?.claims ?? []).filter(isRemoval);
+    const leaving = removals.flatMap(({ object }) => (object.kind === 'Node' ? object.name : []));
+    const also = [options.nodeName ?? [], leaving].flat();
+    return new NodeReader(source, { also }, options.oldAddresses ? 'old' : 'fresh');
   }
 
   relevantTo(members: { name: string }[]): Promise<NodeFacts[]> {
@@ -35,10 +37,8 @@ export class NodeReader {
       )
       .flatMap((member) => addressesOf(member, member.match.hosts));
     if (addresses.length === 0) return view;
-    const found = await this.source.withAddresses(addresses, this.live ? 0 : FULL_LIST_MS);
-    return controlPlaneView(
-      { ...facts, hosts: [...facts.hosts, ...found.filter(({ name }) => !nodeNamed(view, name))] },
-      past,
-    );
+    const found = await this.source.withAddresses(addresses, this.addresses);
+    const hosts = [...facts.hosts, ...found.filter(({ name }) => !nodeNamed(view, name))];
+    return controlPlaneView({ ...facts, hosts, usesOldAddresses: this.addresses === 'old' }, past);
   }
 }

@@ -1,14 +1,13 @@
-import type { Host, NodeFacts } from '../core/model.js';
+import type { Disruption } from '../core/decide/disruption.js';
+import { hasRules, type Policy } from '../core/decide/policy.js';
 import { isPod } from '../core/nodes.js';
-import { hasRules, type Policy } from '../core/policy.js';
 import type { ReadNode } from '../core/ports.js';
 
-/** The Node that a Pod is on. It is read only if there are rules to show it to. */
-export async function podsNodeOf(
-  host: Host | undefined,
-  policy: Policy,
-  readNode: ReadNode,
-): Promise<NodeFacts | undefined> {
-  const name = host && isPod(host) && hasRules(policy) ? host.nodeName : undefined;
-  return name === undefined ? undefined : readNode(name);
+/** Adds the Nodes that its members' Pods are on. They are read only if there are rules to show them to. */
+export async function withPodNodes(disruption: Disruption, policy: Policy, readNode: ReadNode): Promise<Disruption> {
+  if (!hasRules(policy)) return disruption;
+  const pods = disruption.members.flatMap(({ match }) => match.hosts).filter(isPod);
+  const names = new Set(pods.flatMap(({ nodeName }) => nodeName ?? []));
+  const nodes = await Promise.all([...names].map(readNode));
+  return { ...disruption, podNodes: nodes.filter((node) => node !== undefined) };
 }

@@ -9,7 +9,7 @@ import { statefulSetView } from '../core/view-builder.js';
 import type { StatefulSetView } from '../core/view.js';
 import { digestOf } from './digest.js';
 import { HealthTracker } from './health-tracker.js';
-import type { ObserveOptions, Observer, PendingQuorum } from './observer.js';
+import { type ObserveOptions, type Observer, type PendingQuorum, storedFacts } from './observer.js';
 
 /** etcd's default election timeout is a second, and an election may take two rounds. */
 const ELECTION_MS = 2500;
@@ -47,7 +47,9 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
   private steady?: { state: State; digest: string; round: number };
 
   constructor(private readonly options: StatefulSetOptions) {
-    [this.quorum, this.namespace, this.name] = [statefulSetQuorumName(options), options.namespace, options.name];
+    this.quorum = statefulSetQuorumName(options);
+    this.namespace = options.namespace;
+    this.name = options.name;
     this.tracker = new HealthTracker(options.prober, options.clock, options.probeIntervalMs);
   }
 
@@ -62,11 +64,13 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
   /** Pods are not watched, so they are read live here too. */
   async observeCached(pending: PendingQuorum, options: ObserveOptions = {}): Promise<StatefulSetView> {
     const { source, clock } = this.options;
-    const [now, round] = [clock.now(), this.round()];
+    const now = clock.now();
+    const round = this.round();
     const state = await source
       .read()
       .catch((error: unknown) => ({ set: undefined, pods: [], seeds: [], fault: describeError(error) }));
-    const view = await this.probe(state, pending, now, Math.min(options.until ?? Infinity, now + ELECTION_MS));
+    const until = Math.min(options.until ?? Infinity, now + ELECTION_MS);
+    const view = await this.probe(state, pending, now, until, options.signal);
     this.steady = isSteady(view) ? { state, digest: digestOf(reportOf(view, [])), round } : undefined;
     return this.record(view);
   }
@@ -90,7 +94,13 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
     return (this.last = view);
   }
 
-  private async probe(state: State, pending: PendingQuorum, now: number, until: number): Promise<StatefulSetView> {
+  private async probe(
+    state: State,
+    pending: PendingQuorum,
+    now: number,
+    until: number,
+    signal?: AbortSignal,
+  ): Promise<StatefulSetView> {
     const { namespace, name } = this;
     const missing = !state.set && state.fault === undefined;
     const fault = missing ? `the StatefulSet ${namespace}/${name} does not exist` : state.fault;
@@ -98,14 +108,13 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
     const hasStray = this.last?.hosts.some((pod) => !this.tracker.members.some((member) => member.name === pod.name));
     const etcd: EtcdProbe =
       fault === undefined
-        ? await this.tracker.probe(state.seeds, until, hasStray ? state.seeds : [])
+        ? await this.tracker.probe(state.seeds, until, hasStray ? state.seeds : [], signal)
         : { reachable: false, cause: fault };
     const stored = await pending;
-    const facts = { quorum: this.quorum, now, etcd, hosts: state.pods, reservations: stored?.reservations ?? [] };
+    const facts = { quorum: this.quorum, now, etcd, hosts: state.pods, ...storedFacts(stored) };
     return statefulSetView(
       {
         ...facts,
-        holds: stored?.holds,
         snapshots: withSaved(undefined, stored?.savedSnapshot, etcd),
         namespace,
         name,

@@ -1,17 +1,27 @@
 import { auditEvents } from '../core/audit.js';
-import type { Mode } from '../core/model.js';
 import type { EventSink } from '../core/ports.js';
-import type { Clock, Log } from '../core/runtime.js';
-import { allow, type Operation, type Verdict } from '../core/verdict.js';
+import type { Log } from '../core/runtime.js';
+import type { Operation } from '../core/verdict.js';
+import { alarmsIn } from '../core/view.js';
+import { describeAlarm } from '../core/wording/cluster.js';
 import { headlineOf } from '../core/wording/verdicts.js';
-import { failsClosed, judge, type Judges, questionIn, unjudged } from './dispatch.js';
-import { MAX_WAITING_REVIEWS } from './limits.js';
-import { type Decision, replyTo } from './reply.js';
-import type { Caller } from './reserve.js';
-import type { Review, Subject } from './review.js';
+import { type Decision, replyTo } from './http/reply.js';
+import type { Review } from './http/review.js';
+import { Judge } from './judge.js';
+import type { RouteParts } from './routes/route.js';
 
-/** Judges one review for a caller that will wait this long, and returns the AdmissionReview to send. */
-export type ReviewHandler = (review: Review, timeoutMs: number, source?: string) => Promise<unknown>;
+/** How a review arrived. */
+export interface Delivery {
+  /** How long the caller will wait. */
+  timeoutMs: number;
+  /** The address that it came from. */
+  source?: string;
+  /** Aborts when the caller hangs up. */
+  signal?: AbortSignal;
+}
+
+/** Judges one review, and returns the AdmissionReview to send. */
+export type ReviewHandler = (review: Review, delivery: Delivery) => Promise<unknown>;
 
 /** We answer this long before the API server gives up. An answer of ours names the cause; its own timeout does not. */
 const REPLY_MARGIN_MS = 1000;
@@ -24,72 +34,36 @@ export interface DecisionRecord {
   seconds: number;
 }
 
-export interface HandlerOptions extends Judges {
+export interface HandlerOptions extends RouteParts {
   events: EventSink;
-  mode: Mode;
-  clock: Clock;
   log: Log;
   onDecision(record: DecisionRecord): void;
 }
 
-/** How many reviews of each kind are being judged. Those that fail open are counted apart, so they crowd out no other. */
-type Waiting = Map<string, number>;
-
-/** A verdict, not an HTTP error, answers an overload: the advisory webhook would take an error for a yes. */
-function judgeWithinLimits(
-  options: HandlerOptions,
-  waiting: Waiting,
-  subject: Subject,
-  caller: Caller,
-): Promise<Verdict[]> | Verdict[] {
-  const kind = `${subject.action} ${failsClosed(subject, options)}`;
-  const count = (change: number): void => void waiting.set(kind, (waiting.get(kind) ?? 0) + change);
-  if ((waiting.get(kind) ?? 0) >= MAX_WAITING_REVIEWS) {
-    return [
-      unjudged(subject, options, `${MAX_WAITING_REVIEWS} requests of this kind are already being judged; try again`),
-    ];
-  }
-  count(1);
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(
-      () => resolve([unjudged(subject, options, 'the API server or etcd did not answer in time')]),
-      caller.deadline - options.clock.now(),
-    );
-    judge(options, subject, caller)
-      .finally(() => {
-        clearTimeout(timer);
-        count(-1);
-      })
-      .then(resolve, reject);
-  });
+/** What keeps the guard from publishing, which no report can say. */
+function alarmsOf({ plane: { last } }: RouteParts): string[] {
+  return last ? alarmsIn(last).map((alarm) => describeAlarm(last, alarm)) : [];
 }
 
 /** Logs one line for each review. It never sees HTTP. */
 async function handleReview(
   options: HandlerOptions,
-  waiting: Waiting,
+  judge: Judge,
   review: Review,
-  timeoutMs: number,
-  apiServer: string | undefined,
+  { timeoutMs, source, signal }: Delivery,
 ): Promise<unknown> {
   const { mode, clock, log } = options;
   const { subject, user, groups, dryRun, uid } = review;
   const started = performance.now();
-  const caller = {
-    user,
-    groups,
-    apiServer,
+  const verdicts = await judge.verdictsOn(subject, {
+    user: { username: user, groups },
+    apiServer: source,
     dryRun: dryRun || mode === 'warn',
     deadline: clock.now() + Math.max(timeoutMs - REPLY_MARGIN_MS, timeoutMs / 2),
-  };
-  const [first = allow('Allowed', questionIn(subject)), ...rest] = await judgeWithinLimits(
-    options,
-    waiting,
-    subject,
-    caller,
-  );
-  const { decision, verdict, audited, auditAnnotations, body } = replyTo(review, [first, ...rest], mode, () =>
-    options.nodes.alarms(),
+    signal,
+  });
+  const { decision, verdict, audited, auditAnnotations, body } = replyTo(review, verdicts, mode, () =>
+    alarmsOf(options),
   );
   const { code, operation, host } = verdict;
   const ms = performance.now() - started;
@@ -121,6 +95,6 @@ async function handleReview(
 }
 
 export function reviewHandler(options: HandlerOptions): ReviewHandler {
-  const waiting: Waiting = new Map();
-  return (review, timeoutMs, source) => handleReview(options, waiting, review, timeoutMs, source);
+  const judge = new Judge(options);
+  return (review, delivery) => handleReview(options, judge, review, delivery);
 }

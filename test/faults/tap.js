@@ -47,16 +47,19 @@ wrap(Remover, 'observe', function (real) {
 });
 
 // A write may commit though its reply is lost, so it is journalled before it is sent.
-wrap(KubeQuorumStore, 'write', async (real, base, { reservations }) => {
-  if (base.name !== CONTROL_PLANE || !reservations) return real();
-  const before = ({ name }) => base.reservations.find((old) => old.name === name);
-  const starting = reservations.filter((next) => next.phase === 'Removing' && before(next)?.phase !== 'Removing');
-  const ending = base.reservations.filter(({ name }) => !reservations.some((next) => next.name === name));
+wrap(KubeQuorumStore, 'write', async (real, base, { claims }) => {
+  if (base.name !== CONTROL_PLANE || !claims) return real();
+  const before = ({ name }) => base.claims.find((old) => old.name === name);
+  const starting = claims.filter((next) => next.phase === 'Removing' && before(next)?.phase !== 'Removing');
+  const ending = base.claims.filter(
+    ({ name, intent }) => intent !== 'Lock' && intent !== 'Cordon' && !claims.some((next) => next.name === name),
+  );
   for (const { memberId } of ending) journal({ type: 'kept', member: memberId });
   for (const { name, memberId } of starting)
     journal({ type: 'committed', member: memberId, removal: name, since: lookBegan });
   const written = await real();
-  if (written && reservations.some((next) => !before(next))) reach('reserved');
+  if (written && claims.some((next) => !before(next) && next.intent !== 'Lock' && next.intent !== 'Cordon'))
+    reach('reserved');
   if (written && starting.length > 0) reach('marked Removing');
   if (written && ending.length > 0) reach('released');
   return written;

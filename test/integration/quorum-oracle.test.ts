@@ -1,6 +1,6 @@
 import type { Member, Rule } from '../../src/core/model.js';
 import { checkRule } from '../../src/core/quorum.js';
-import { checkRemoval } from '../../src/core/rules/quorum-check.js';
+import { checkQuorum, withCount } from '../../src/core/decide/quorum.js';
 
 interface State {
   health: Member['health'];
@@ -70,9 +70,12 @@ describe('the sums agree with a naive oracle', () => {
       for (const target of targets) {
         const members = [target, ...others];
         for (const rule of ['stop', 'remove'] as const) {
-          const { question, refusal } = checkRemoval(rule, members, target, { operation: 'remove-member' });
+          const given: any = { view: { members }, disruption: { members: [target] }, asked: {} };
+          const how = { rule, forGood: true };
+          const question = withCount(given, target, how);
+          const refusal = checkQuorum({ ...given, asked: question }, target, how);
           const agrees =
-            question.check.holds === oracle(rule, members, target, ({ leaving }) => leaving !== undefined) &&
+            question.check!.holds === oracle(rule, members, target, ({ leaving }) => leaving !== undefined) &&
             refusal?.code === expectedCode(rule, members, target);
           if (!agrees && disagreements.length < 3) disagreements.push({ rule, members, code: refusal?.code });
           checked += 1;

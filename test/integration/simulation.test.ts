@@ -32,8 +32,10 @@ describe('the real reserve and removal code, in simulation', () => {
       .concat('override', 'stripped finalizer', 'forged review', 'restore')
       .concat('slow member', 'firewall that drops', 'firewall that rejects', 'one-way partition', 'host not Ready')
       .concat('reused address', 'renamed host', 'skewed clock')
+      .concat('copied record', 'unlisted controller', 'false witness')
       .map((kind) => `fault: ${kind}`),
     ...['IntentExpired', 'MemberIsLive', 'Overridden', 'ClusterChanged'].map((code) => `cancelled: ${code}`),
+    ...['EtcdRestored', 'CopiedRecord', 'NodeVanished'].map((code) => `cancelled: ${code}`),
     ...['kubeadm', 'k3s', 'rke2', 'cluster-api', 'statefulset'].map((system) => `system: ${system}`),
     ...['safe', 'healthy', 'no-member'].map((claim) => `said: ${claim}`),
     ...['wait', 'kubectl drain', 'kubectl annotate'].map((step) => `step followed: ${step}`),

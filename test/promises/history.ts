@@ -24,6 +24,8 @@ export interface Admitted {
   effectAt: number;
   /** A person drained it first, so the request may cost a running member. */
   deliberate: boolean;
+  /** A controller tidied away the Node of a machine that seemed gone. It means nothing about one that is rebooting. */
+  automated?: boolean;
   user?: string;
 }
 
@@ -83,6 +85,9 @@ export type Happening =
   /** An operator took a printed step, and tried again what they wanted: to remove the members in `meant`, if any. */
   | { type: 'followed'; step: string; meant: string[]; since: number }
   | { type: 'began'; system: string }
+  /** Its terminating Node has gone, with the override on it. */
+  | { type: 'vanished'; member: string }
+  /** etcd was restored or rebuilt. Nobody means any more what they asked for before. */
   | { type: 'restored' }
   /** `clockSpread` is the most by which any two clocks differ. */
   | { type: 'configured'; intentLifetime: number; clockSpread?: number }

@@ -2,6 +2,8 @@ import type { EntryOf, History } from './history.js';
 
 /** A look is a list, two reads and a probe, each with a deadline of seconds. */
 const OLDEST_LOOK_MS = 60_000;
+/** A machine that has been down this long is not rebooting. */
+const REBOOT_MS = 10 * 60_000;
 
 /** Admitted requests that concern the member. Each cancelled removal has used one up, unless a restore undid that. */
 function standingRequests(history: History, { member, since, at }: EntryOf<'sent'>): EntryOf<'admitted'>[] {
@@ -23,11 +25,28 @@ function intentsFor(history: History, sent: EntryOf<'sent'>) {
   const admitted = standingRequests(history, sent);
   const deletes = admitted.filter(({ members, optional }) => members.includes(member) || optional?.includes(member));
   const presumptions = admitted.filter(({ presumed }) => presumed?.includes(member));
+  const isTidying = ({ automated, since }: EntryOf<'admitted'>): boolean =>
+    !!automated && !history.throughout('down', member, since - REBOOT_MS, since);
   const requests = history.between('requested', 0, at).filter((entry) => entry.member === member);
   return [
-    ...deletes.map(({ effectAt, deliberate }) => ({ at: effectAt, allowsLive: deliberate, byDelete: true })),
-    ...presumptions.map(({ effectAt }) => ({ at: effectAt, allowsLive: false, byDelete: false })),
-    ...requests.map((request) => ({ at: request.at, allowsLive: request.allowHealthy, byDelete: false })),
+    ...deletes.map((each) => ({
+      at: each.effectAt,
+      allowsLive: each.deliberate,
+      byDelete: true,
+      tidying: isTidying(each),
+    })),
+    ...presumptions.map((each) => ({
+      at: each.effectAt,
+      allowsLive: false,
+      byDelete: false,
+      tidying: isTidying(each),
+    })),
+    ...requests.map((request) => ({
+      at: request.at,
+      allowsLive: request.allowHealthy,
+      byDelete: false,
+      tidying: false,
+    })),
   ];
 }
 
@@ -35,6 +54,11 @@ function objection(history: History, sent: EntryOf<'sent'>): string | undefined 
   const { member, since, at } = sent;
   let intents = intentsFor(history, sent);
   if (intents.length === 0) return 'though nobody had asked, or the request had been cancelled';
+  const restoredAt = history.between('restored', 0, since).at(-1)?.at ?? -Infinity;
+  intents = intents.filter((intent) => intent.at > restoredAt);
+  if (intents.length === 0) return 'on a request from before a restore';
+  intents = intents.filter(({ tidying }) => !tidying);
+  if (intents.length === 0) return "on a controller's tidying";
   if (at - since > OLDEST_LOOK_MS) return 'on a stale look';
   const commits = history.between('committed', 0, at).filter((entry) => entry.member === member);
   if (commits.length === 0) return 'with no reservation marked Removing';
@@ -52,6 +76,10 @@ function objection(history: History, sent: EntryOf<'sent'>): string | undefined 
   if (history.mayBeDead(member, since, at)) return undefined;
   intents = intents.filter(({ allowsLive }) => allowsLive);
   if (intents.length === 0) return 'while running, on an intent for a dead machine';
+  const firstLook = Math.min(...standing.map((commit) => commit.since));
+  const vanishedAt = history.between('vanished', 0, firstLook).findLast((entry) => entry.member === member)?.at;
+  intents = intents.filter((intent) => !intent.byDelete || intent.at > (vanishedAt ?? -Infinity));
+  if (intents.length === 0) return 'while running, though its Node went with the override';
   // A replica that has not watched an intent age can date it only by comparing two clocks.
   const { intentLifetime = 0, clockSpread = 0 } = history.between('configured', 0, at).at(-1) ?? {};
   intents = intents.filter((intent) => since - intent.at <= intentLifetime + clockSpread);
@@ -63,9 +91,9 @@ function objection(history: History, sent: EntryOf<'sent'>): string | undefined 
 /** k3s and RKE2 remove the member that a deleted Node names, so there the admission is the last check. */
 function isGivenAway(history: History, { member, by, host, at }: EntryOf<'removed'>): boolean {
   const cause = history.between('admitted', 0, at).findLast((entry) => entry.host === host);
-  return (
-    by === 'distribution' && !!cause?.presumed?.includes(member) && !history.mayBeDead(member, cause.since, cause.at)
-  );
+  if (by !== 'distribution' || !cause || history.mayBeDead(member, cause.since, cause.at)) return false;
+  const takenForDead = !cause.deliberate && !history.sometime('overridden', member, cause.since, cause.effectAt);
+  return !!cause.presumed?.includes(member) || (takenForDead && cause.members.includes(member));
 }
 
 /** Every call counts, whether or not etcd carried it out. */
@@ -81,7 +109,7 @@ export function rightMember(history: History): string[] {
     ...history
       .all('removed')
       .filter((removed) => isGivenAway(history, removed))
-      .map(({ member }) => `${member} was running, and was lost with another machine's Node`),
+      .map(({ member }) => `${member} was running, and was lost with a Node that was taken for a dead machine's`),
     ...unexplained.map(({ member }) => `${member} left etcd with no recorded call`),
   ];
 }

@@ -72,15 +72,15 @@ a Pod whose member goes by another name:
 Cluster API's Node while its member is slow:
   { system: cluster-api, members: { cp2: slow }, delete: cp2, expect: refuse ManagedByClusterAPI }
 a worker that holds two of three Pods:
-  { system: statefulset, hosts: { etcd-0: &w1 { nodeName: w1 }, etcd-1: *w1 }, stopPodsOn: w1, expect: refuse QuorumAtRisk, says: [shop.etcd], first: kubectl drain w1 }
+  { system: statefulset, hosts: { etcd-0: &w1 { nodeName: w1 }, etcd-1: *w1 }, stop: w1, expect: refuse QuorumAtRisk, says: [shop.etcd], first: kubectl drain w1 }
 a worker that holds one:
-  { system: statefulset, hosts: { etcd-0: *w1 }, stopPodsOn: w1, expect: allow Allowed }
+  { system: statefulset, hosts: { etcd-0: *w1 }, stop: w1, expect: allow Allowed }
 a worker that holds one, while another is down:
-  { system: statefulset, members: { etcd-2: silent }, hosts: { etcd-0: *w1 }, stopPodsOn: w1, expect: refuse QuorumAtRisk, first: Wait for etcd-2 }
+  { system: statefulset, members: { etcd-2: silent }, hosts: { etcd-0: *w1 }, stop: w1, expect: refuse QuorumAtRisk, first: Wait for etcd-2 }
 a worker that holds one, while that etcd cannot be read:
-  { system: statefulset, unreachable: timeout, hosts: { etcd-0: *w1 }, stopPodsOn: w1, expect: refuse EtcdUnreachable }
+  { system: statefulset, unreachable: timeout, hosts: { etcd-0: *w1 }, stop: w1, expect: refuse EtcdUnreachable }
 a worker that holds none:
-  { system: statefulset, unreachable: timeout, hosts: { etcd-0: *w1 }, stopPodsOn: w2, expect: nothing }
+  { system: statefulset, unreachable: timeout, hosts: { etcd-0: *w1 }, stop: w2, expect: allow NotAMember }
 k3s would remove the member that a Node's annotation names, whatever its pin says:
   { system: k3s, hosts: { cp3: { <<: *dead, annotations: { etcdguard.dev/member-id: none } } }, delete: cp3, expect: refuse MemberAmbiguous, says: [kubectl label node cp3 node-role.kubernetes.io/etcd-] }
 a renamed host whose member is down does not host none:

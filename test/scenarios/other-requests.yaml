@@ -23,8 +23,8 @@ dropping an identity annotation:
   { system: rke2, update: cp2, to: { annotations: { etcd.rke2.cattle.io/node-name: null } }, expect: refuse IdentityProtected }
 correcting an identity annotation:
   { system: k3s, hosts: { cp2: { annotations: { etcd.k3s.cattle.io/node-name: wrong } } }, update: cp2, to: { annotations: {} }, expect: nothing }
-identity annotations fail open:
-  { system: k3s, unreachable: timeout, update: cp2, to: { annotations: { etcd.k3s.cattle.io/node-name: x } }, expect: nothing }
+an identity annotation stays while etcd cannot be read:
+  { system: k3s, unreachable: timeout, update: cp2, to: { annotations: { etcd.k3s.cattle.io/node-name: x } }, expect: refuse EtcdUnreachable }
 removing the taint:
   { hosts: { cp2: { taints: [{ key: node-role.kubernetes.io/control-plane, effect: NoSchedule }] } }, update: cp2, to: { taints: [] }, expect: warn RoleTaintRemoved }
 stripping the finalizers while the member remains:

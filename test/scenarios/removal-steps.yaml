@@ -79,3 +79,39 @@ a second request for one member takes no second reservation:
   { record: { intent: Requested }, reserved: { other2: { intent: Requested } }, expect: wait }
 a running member is kept once its machine is in doubt:
   { reserved: { cp2: {} }, record: {}, hosts: { cp2: { terminatingFor: 1s, ready: false }, new2: { roles: [] } }, expect: report Blocked MemberAmbiguous }
+a restore with the same IDs ends a delete's intent: &restored
+  <<: *deleted
+  record: {}
+  reserved: { cp2: { position: { raftIndex: 254, revision: 200 } } }
+  members: { cp1: &after { at: { raftIndex: 8, revision: 200 } }, cp2: *after, cp3: *after }
+  expect: end Cancelled EtcdRestored
+even if the member is down:
+  { <<: *restored, members: { cp1: *after, cp2: silent, cp3: *after } }
+even if the removal had begun:
+  { <<: *restored, reserved: { cp2: { phase: Removing, position: { raftIndex: 254, revision: 200 } } } }
+even once the raft index has caught up:
+  { <<: *restored, members: { cp1: &later { at: { raftIndex: 5008, revision: 5200 } }, cp2: *later, cp3: *later } }
+it ends a request too:
+  { <<: *restored, reserved: {}, record: { intent: Requested, position: { raftIndex: 254, revision: 200 } } }
+and one that has no position, by the position in the EtcdQuorum:
+  { <<: *restored, reserved: { cp2: {} }, reported: { raftIndex: 254, revision: 200 } }
+but not one that was made after the restore:
+  { <<: *restored, reserved: { cp2: { position: { raftIndex: 8, revision: 200 } } }, reported: { raftIndex: 254, revision: 200 }, expect: remove via a1 }
+followers that lag are no restore:
+  { <<: *restored, members: { cp1: { at: { raftIndex: 260, revision: 206 } }, cp2: *after, cp3: *after }, expect: remove via a1 }
+one follower alone cannot tell a restore:
+  { <<: *restored, members: { cp1: *after, cp2: slow, cp3: slow }, expect: report Blocked EtcdRestored }
+a copy of a record is no request:
+  { record: { intent: Requested, origin: copy }, expect: end Cancelled CopiedRecord }
+not for a dead member either:
+  { record: { intent: Requested, origin: copy }, members: { cp2: silent }, expect: end Cancelled CopiedRecord }
+a running member is kept if its Node vanished unseen: &vanished
+  { reserved: { cp2: {} }, record: {}, hosts: { cp2: null }, expect: end Cancelled NodeVanished }
+one that may be running waits:
+  { <<: *vanished, members: { cp2: slow }, expect: report Blocked NodeVanished }
+a dead one's removal still finishes:
+  { <<: *vanished, members: { cp2: silent }, expect: remove via a1 }
+so does that of a Node which a guard saw go with no override:
+  { <<: *vanished, reserved: { cp2: { releaseSeen: true } }, expect: remove via a1 }
+and one that had begun:
+  { <<: *vanished, reserved: { cp2: { phase: Removing } }, expect: remove via a1 }

@@ -21,8 +21,25 @@ const PROBED = {
   silent: { contact: 'none', heardByLeader: false },
 };
 
+/** The files whose cases are requests. */
+export const REQUEST_FILES = [
+  'node-delete',
+  'other-requests',
+  'evidence',
+  'advice',
+  'systems',
+  'policy',
+  'stateful-sets',
+  'intent',
+  'one-answer',
+  'kinds',
+];
+
 export function load(file: string): [string, any][] {
-  const cases = parse(readFileSync(new URL(`${file}.yaml`, import.meta.url), 'utf8'), { merge: true });
+  const cases = parse(readFileSync(new URL(`${file}.yaml`, import.meta.url), 'utf8'), {
+    merge: true,
+    maxAliasCount: -1,
+  });
   return Object.entries(cases);
 }
 
@@ -36,6 +53,7 @@ function member(key: string, given: any) {
     joiningFor,
     joinedFor,
     peer,
+    at,
     ...rest
   } = typeof given === 'string' ? { is: given } : given;
   return withoutNulls({
@@ -49,6 +67,7 @@ function member(key: string, given: any) {
     since: silentFor && ago(silentFor),
     healthySince: ago(healthyFor),
     joiningSince: joiningFor && ago(joiningFor),
+    vitals: at && { version: '3.5.16', dbSizeBytes: 0, dbSizeInUseBytes: 0, raftLag: 0, ...at },
     joinedAt: joinedFor && ago(joinedFor),
     ...rest,
   });
@@ -92,7 +111,7 @@ export function host(system: string, name: string, given: any = {}): any {
   };
 }
 
-export function reservation(name: string, given: any = {}): any {
+export function claim(name: string, given: any = {}): any {
   const { age = '1s', ...rest } = given;
   const memberId = `a${numberOf(name)}`;
   const object = { kind: 'Node', name, uid: `uid-${name}` };
@@ -110,16 +129,13 @@ export function viewOf(given: any): any {
   const etcd = given.unreachable
     ? { reachable: false, cause: given.unreachable }
     : { reachable: true, clusterId: 'c1', quorate: true, alarms: [], members, ...given.etcd };
-  const reservations = Object.entries(given.reserved ?? {}).map(([name, facts]) => reservation(name, facts));
-  const hold = (kind: string) => (name: string) => ({
-    kind,
-    id: '0000000a',
-    memberId: `a${numberOf(name)}`,
-    user: 'admin',
-    node: { name, uid: `uid-${name}`, resourceVersion: '1' },
-  });
-  const holds = [...(given.locked ?? []).map(hold('lock')), ...(given.cordoning ?? []).map(hold('cordon'))];
-  const facts: any = { now: given.now ?? NOW, etcd, hosts, reservations, holds };
+  const turn = (intent: string) => (name: string) => claim(name, { intent, lockId: '0000000a', nodeVersion: '1' });
+  const claims = [
+    ...Object.entries(given.reserved ?? {}).map(([name, facts]) => claim(name, facts)),
+    ...(given.locked ?? []).map(turn('Lock')),
+    ...(given.cordoning ?? []).map(turn('Cordon')),
+  ];
+  const facts: any = { now: given.now ?? NOW, etcd, hosts, claims, unusableCrds: given.unusableCrds };
   if (given.snapshotAt) facts.snapshots = { known: [{ takenAt: given.snapshotAt, source: 'a backup' }] };
   if (system === 'statefulset') {
     const set = given.missing

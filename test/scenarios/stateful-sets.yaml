@@ -13,7 +13,7 @@ scaling from three to two keeps quorum, and leaves a member behind:
 scaling to two while another member is down:
   { system: statefulset, policy: *strict, members: { etcd-0: silent }, scale: 2, expect: refuse QuorumAtRisk, first: Wait for etcd-0, never: [remove-member] }
 scaling to two while another Pod is being evicted:
-  { system: statefulset, policy: *strict, reserved: { etcd-0: { intent: Evicted } }, scale: 2, expect: refuse QuorumAtRisk }
+  { system: statefulset, policy: *strict, reserved: { etcd-0: { intent: Evicted } }, scale: 2, expect: refuse OperationInProgress }
 scaling once the member is gone: { system: statefulset, policy: *strict, members: { etcd-2: null }, scale: 2, expect: allow Allowed }
 scaling to nothing: { system: statefulset, scale: 0, expect: warn QuorumAtRisk, first: keep its volume claims, never: [remove-member] }
 scaling while etcd cannot be read: { system: statefulset, policy: *strict, unreachable: wrong password, scale: 1, expect: refuse EtcdUnreachable }

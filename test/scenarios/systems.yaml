@@ -25,9 +25,9 @@ which changes nothing for the other Nodes:
 stopping a Node of a control plane that is not guarded:
   { unguarded: true, unreachable: none, stop: cp2, expect: refuse NotGuarded }
 deleting it needs no override:
-  { unguarded: true, unreachable: none, delete: cp2, expect: refuse NotGuarded, never: [override] }
+  { unguarded: true, unreachable: none, delete: cp2, expect: warn NotGuarded, never: [override] }
 nor does its Machine make it safe:
-  { system: cluster-api, unguarded: true, unreachable: none, delete: cp2, expect: refuse NotGuarded }
+  { system: cluster-api, unguarded: true, unreachable: none, delete: cp2, expect: warn NotGuarded }
 a worker beside it:
   { unguarded: true, unreachable: none, hosts: { w7: { roles: [] } }, stop: w7, expect: allow NotAMember, says: [is not guarded] }
 a kubeadm host is to be reset:

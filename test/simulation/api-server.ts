@@ -1,5 +1,6 @@
 import {
   FINALIZER,
+  type LogPosition,
   type NodePatch,
   type NodeFacts,
   type PodFacts,
@@ -97,7 +98,9 @@ export class SimulatedApiServer {
 
   ensureQuorum(name: string): StoredQuorum {
     if (!this.objects.quorum)
-      this.replace({ quorum: { name, uid: this.newUid(), resourceVersion: this.nextVersion(), reservations: [] } });
+      this.replace({
+        quorum: { name, uid: this.newUid(), resourceVersion: this.nextVersion(), claims: [], keepsClaims: true },
+      });
     return this.objects.quorum!;
   }
 
@@ -107,18 +110,23 @@ export class SimulatedApiServer {
     return this.objects.quorum;
   }
 
-  createRecord(name: string, spec: RemovalSpec): RemovalRecord | undefined {
+  createRecord(
+    name: string,
+    spec: RemovalSpec,
+    position?: LogPosition,
+    origin: RemovalRecord['origin'] = 'unmarked',
+  ): RemovalRecord | undefined {
     if (this.objects.records.some((record) => record.name === name)) return undefined;
     const metadata = { name, uid: this.newUid(), resourceVersion: this.nextVersion(), createdAt: this.now() };
-    const record: RemovalRecord = { ...metadata, spec, status: { phase: 'Pending' } };
+    const record: RemovalRecord = { ...metadata, origin, position, spec, status: { phase: 'Pending' } };
     this.replace({ records: [...this.objects.records, record] });
     return record;
   }
 
-  setStatus(base: RemovalRecord, status: RemovalRecord['status']): RemovalRecord | undefined {
+  updateRecord(base: RemovalRecord, changes: Partial<RemovalRecord>): RemovalRecord | undefined {
     const current = this.objects.records.find(({ resourceVersion }) => resourceVersion === base.resourceVersion);
     if (!current) return undefined;
-    const updated = { ...current, status, resourceVersion: this.nextVersion() };
+    const updated = { ...current, ...changes, resourceVersion: this.nextVersion() };
     this.replace({ records: this.objects.records.map((record) => (record === current ? updated : record)) });
     return updated;
   }

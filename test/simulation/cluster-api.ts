@@ -18,7 +18,7 @@ export const deleteMachine: Action = async (world, guard, member) => {
   destroy(world, guard, member);
   const node = api.node(member.host);
   if (!node || !world.apiIsUp || etcd.on(node.name).length > 0) return;
-  const verdicts = await guard.review(({ nodes }, caller) => nodes.delete(node, caller), { user: 'kubernetes-admin' });
+  const verdicts = await guard.review({ action: 'delete-node', node }, { user: 'kubernetes-admin' });
   if (world.restores !== restores) return;
   const passed = allows(verdicts) ?? true;
   history.add({ type: 'bystander', what: `the Machine controller's delete of ${node.name}`, passed });

@@ -1,5 +1,5 @@
 import { type Mutation, Replica } from './replica.js';
-import type { Caller, Verdict } from './source.js';
+import type { Subject, Verdict } from './source.js';
 import { SETTINGS, type World } from './world.js';
 
 const WEBHOOK_TIMEOUT_MS = 10_000;
@@ -9,8 +9,6 @@ const SKEWS_MS = [-300_000, -120_000, 0, 120_000, 300_000];
 export function allows(verdicts: Verdict[] | undefined): boolean | undefined {
   return verdicts?.every(({ outcome }) => outcome !== 'refuse');
 }
-
-export type Judge = (webhook: ReturnType<Replica['webhook']>, caller: Caller) => Promise<Verdict | Verdict[]>;
 
 /** The guard's replicas, the restarts that follow their crashes, and the Service in front of them. */
 export class Deployment {
@@ -39,19 +37,19 @@ export class Deployment {
   }
 
   /** Undefined when the guard gave no answer in time. */
-  async review(judge: Judge, { user = 'admin', dryRun = false } = {}): Promise<Verdict[] | undefined> {
+  async review(subject: Subject, { user = 'admin', dryRun = false } = {}): Promise<Verdict[] | undefined> {
     const { random, scheduler, history, mode } = this.world;
     const replica = random.pick(this.replicas);
     if (!replica.link.alive) return undefined;
     const caller = {
-      user,
+      user: { username: user, groups: [] },
       dryRun: dryRun || mode === 'warn',
       deadline: replica.ports.clock.now() + WEBHOOK_TIMEOUT_MS - 1000,
     };
     // The list is the history's own, so a write that comes after the timeout is still seen.
     const changes: string[] = [];
     if (caller.dryRun) history.add({ type: 'looked', what: dryRun ? 'a dry run' : 'warn mode', changes });
-    const judged = judge(replica.webhook(changes), caller).then((verdicts) => [verdicts].flat());
+    const judged = replica.webhook(changes).verdictsOn(subject, caller);
     return Promise.race([judged, scheduler.sleep(WEBHOOK_TIMEOUT_MS).then(() => undefined)]);
   }
 

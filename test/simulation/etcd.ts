@@ -19,6 +19,8 @@ export interface Member {
   /** While it is down, connections to it fail at once, and do not time out. */
   refuses: boolean;
   path: Path;
+  /** Whatever is in the way to its client port is in the way to its peer port too, for the guard. */
+  hidesPeerPort?: boolean;
   /** A one-way partition from its peers: they do not hear it, or it does not hear them. */
   partition?: 'mute' | 'deaf';
   /** Its disk is gone, so it never comes back. */
@@ -38,6 +40,7 @@ export class SimulatedEtcd {
   members: Member[] = [];
   clusterId = 'c1';
   leader = '';
+  position = { raftIndex: 300, revision: 200 };
   private made = 0;
 
   constructor(private readonly history: History) {}
@@ -51,6 +54,11 @@ export class SimulatedEtcd {
     let margin = 0;
     for (const member of this.members) if (!member.learner && member !== removed) margin += takesPart(member) ? 1 : -1;
     return margin > 0;
+  }
+
+  /** Each write takes a raft entry and a revision. */
+  write(count = 1): void {
+    this.position = { raftIndex: this.position.raftIndex + count, revision: this.position.revision + count };
   }
 
   on(host: string): Member[] {
@@ -126,7 +134,9 @@ export class SimulatedEtcd {
   }
 
   /** A restore brings the members back healthy. With the same peer URLs and token, they keep their IDs. */
-  restore(members: Member[]): void {
+  restore(members: Member[], revision: number, writesSince: number): void {
+    this.position = { raftIndex: 8, revision };
+    this.write(writesSince);
     for (const { id } of this.members) this.history.flag('voter', id, false);
     this.members = members
       .filter(({ learner }) => !learner)

@@ -1,5 +1,6 @@
+import type { Objects } from './api-server.js';
 import type { Member, Path } from './etcd.js';
-import { type Action, register } from './node-actions.js';
+import { type Action, createRemoval, register } from './node-actions.js';
 import { putPod } from './pod-actions.js';
 import type { World } from './world.js';
 
@@ -38,6 +39,7 @@ const obstruct =
   (world, _, member) => {
     world.fault(fault, member.id);
     member.path = path;
+    member.hidesPeerPort = world.random.chance(0.4);
   };
 
 export const rejectCertificate = obstruct('bad certificate', 'rejected certificate');
@@ -53,7 +55,7 @@ export const partitionOneWay: Action = (world, _, member) => {
 /** The kubelet stops reporting, and etcd runs on. */
 export const stopKubelet: Action = (world, _, member) => {
   // Between a probe and the next read of the Nodes, this would make the state that probe.ts does not generate.
-  if (!world.system.servesCounter && member.path !== 'open') return;
+  if (!world.system.servesCounter && member.path !== 'open' && member.hidesPeerPort) return;
   world.fault('host not Ready', member.id);
   setReady(world, member, false);
 };
@@ -72,20 +74,47 @@ export const join: Action = async (world, _, other) => {
   }
 };
 
+/** Notes how things stand, and gives the way back to that. The IDs mostly come out the same. */
+function checkpoint(world: World): (changes?: Partial<Objects>) => void {
+  const { api, etcd, history, random } = world;
+  const { objects } = api;
+  const { revision } = etcd.position;
+  const members = etcd.members.map((member) => ({ ...member }));
+  return (changes) => {
+    world.restores += 1;
+    history.add({ type: 'restored' });
+    for (const id of history.members())
+      for (const flag of ['overridden', 'returned'] as const) history.flag(flag, id, false);
+    api.replace({ nodes: [], records: [] });
+    // The API servers write as they start, and may be past the old index before a guard looks.
+    etcd.restore(members, revision, random.pick([100, 100, 5000]));
+    if (random.chance(0.2)) etcd.clusterId += 'f';
+    api.replace({ quorum: undefined, ...objects, ...changes });
+  };
+}
+
 /** A snapshot now, and a restore from it seconds or a quarter of an hour later. */
 export const snapshotAndRestore: Action = async (world) => {
-  const { api, etcd, history, random, scheduler } = world;
-  const [objects, members] = [api.objects, etcd.members.map((member) => ({ ...member }))];
-  await scheduler.sleep(random.pick([20_000, 900_000]));
+  const restore = checkpoint(world);
+  await world.scheduler.sleep(world.random.pick([20_000, 900_000]));
   world.fault('restore');
-  world.restores += 1;
-  history.add({ type: 'restored' });
-  for (const id of history.members())
-    for (const flag of ['overridden', 'returned'] as const) history.flag(flag, id, false);
-  api.replace({ nodes: [], records: [] });
-  etcd.restore(members);
-  if (random.chance(0.2)) etcd.clusterId += 'f';
-  api.replace({ quorum: undefined, ...objects });
+  restore();
+};
+
+/** A member is retired. Later the cluster is built anew as it was, and a backup tool brings the old records back. */
+export const rebuildAndCopyRecords: Action = async (world, guard, member) => {
+  const { api, scheduler } = world;
+  const rebuild = checkpoint(world);
+  createRemoval(world, member, true);
+  scheduler.spawn(0, () => guard.reconcile());
+  await scheduler.sleep(20_000);
+  const backup = api.objects.records.filter(({ origin }) => origin === 'own');
+  world.fault('copied record');
+  rebuild({ records: [], quorum: undefined });
+  // The new cluster is further on than the old one was, so only the mark tells.
+  world.etcd.position = { raftIndex: 1_000_000 + world.etcd.position.revision, revision: 1_000_000 };
+  for (const { name, spec, position } of backup) api.createRecord(name, spec, position, 'copy');
+  await guard.reconcile();
 };
 
 export const crashReplica: Action = (world, guard) => {

@@ -1,13 +1,20 @@
 import type { Violation } from '../promises/index.js';
 import { renameHost } from './host-actions.js';
-import { crashReplica, powerOff, reviveOne } from './machine-actions.js';
+import { crashReplica, powerOff, rebuildAndCopyRecords, reviveOne } from './machine-actions.js';
 import { deleteUndrained, drainAndDelete, forgeReview, requestRemoval } from './node-actions.js';
 import { evict } from './pod-actions.js';
 import { askToStop } from './questions.js';
-import { cutOffThen, deleteDuringHandover } from './races.js';
+import {
+  cutOffThen,
+  deleteAndBreakTheGlass,
+  deleteAndRestore,
+  deleteDuringHandover,
+  falseWitness,
+  rebootAndTidy,
+} from './races.js';
 import type { Mutation } from './replica.js';
 import type { Variation } from './scenario.js';
-import type { EtcdProbe, NodeFacts, ProbedMember } from './source.js';
+import type { Claim, EtcdProbe, NodeFacts, ProbedMember } from './source.js';
 import { guardedCordon, lock } from './turn-actions.js';
 
 /** Its system and actions are those that need the safeguard, so that a few histories are enough to miss it. */
@@ -20,26 +27,31 @@ export interface Mutant extends Variation {
   mutation: Mutation;
 }
 
+const isTurn = ({ intent }: Claim): boolean => intent === 'Lock' || intent === 'Cordon';
+
 /** The webhook decides as if nothing were reserved. Its own entry is still stored, so removals go on. */
 const noReservation: Mutation = ({ quorums }, { api }) => ({
   webhookQuorums: {
     ...quorums,
     read: async (name) => {
       const stored = await quorums.read(name);
-      return stored && { ...stored, reservations: [] };
+      return stored && { ...stored, claims: stored.claims.filter(isTurn) };
     },
-    write: (_base, { reservations = [] }) => {
+    write: (_base, { claims = [] }) => {
       const current = api.objects.quorum!;
-      return quorums.write(current, { reservations: [...current.reservations, ...reservations] });
+      return quorums.write(current, { claims: [...new Set([...current.claims, ...claims])] });
     },
   },
 });
 
 /** The same for locks and cordons. */
-const noHolds: Mutation = ({ quorums }) => ({
+const noTurns: Mutation = ({ quorums }) => ({
   webhookQuorums: {
     ...quorums,
-    read: (name) => quorums.read(name).then((stored) => stored && { ...stored, holds: [] }),
+    read: (name) =>
+      quorums
+        .read(name)
+        .then((stored) => stored && { ...stored, claims: stored.claims.filter((claim) => !isTurn(claim)) }),
   },
 });
 
@@ -61,9 +73,7 @@ const noCompareAndSwap: Mutation = ({ quorums, removals }, { api }) => ({
   quorums: {
     ...quorums,
     write: (base, changes) => {
-      const starts = changes.reservations?.some(
-        (next) => next.phase === 'Removing' && !base.reservations.includes(next),
-      );
+      const starts = changes.claims?.some((next) => next.phase === 'Removing' && !base.claims.includes(next));
       return quorums.write((starts && api.objects.quorum) || base, changes);
     },
   },
@@ -82,7 +92,7 @@ const noProofOfDelete: Mutation = ({ nodes }, { api }) => ({
     ...nodes,
     relevantTo: async (names, live) =>
       (await nodes.relevantTo(names, live)).map((node) => {
-        const reservation = api.objects.quorum?.reservations.find(({ object }) => object.uid === node.uid);
+        const reservation = api.objects.quorum?.claims.find(({ object }) => object.uid === node.uid);
         return reservation ? { ...node, deletedAt: node.deletedAt ?? reservation.reservedAt } : node;
       }),
   },
@@ -104,7 +114,9 @@ const noLapse: Mutation = ({ timing }) => ({ timing: { ...timing, reservationLap
 /** As in the first release: a member that does not answer is dead, whatever else is known. */
 const noAnswerIsDead: Mutation = ({ prober }) => {
   const asDead = (member: ProbedMember): ProbedMember =>
-    member.contact === 'none' ? { ...member, leader: false, portClosed: true, heardByLeader: false } : member;
+    member.contact === 'none'
+      ? { ...member, leader: false, portClosed: true, heardByLeader: false, peerPortAnswers: false }
+      : member;
   return {
     prober: {
       probe: async (seeds) => {
@@ -127,8 +139,84 @@ const noMatchIsNoMember: Mutation = ({ nodes }) => {
   };
 };
 
+/** The probe does not learn this about any member. */
+const unaware =
+  (field: keyof ProbedMember): Mutation =>
+  ({ prober }) => ({
+    prober: {
+      probe: async (seeds) => {
+        const probe = await prober.probe(seeds);
+        return probe.reachable
+          ? { ...probe, members: probe.members.map((each) => ({ ...each, [field]: undefined })) }
+          : probe;
+      },
+    },
+  });
+
+/** Every record is taken for an original. */
+const noMark: Mutation = ({ removals }) => ({
+  removals: {
+    ...removals,
+    list: async () => {
+      const { records, invalid } = await removals.list();
+      return { invalid, records: records.map((each) => (each.origin === 'copy' ? { ...each, origin: 'own' } : each)) };
+    },
+  },
+});
+
+/** Every Node is taken to have gone in plain sight. */
+const noDoubt: Mutation = ({ quorums }) => ({
+  quorums: {
+    ...quorums,
+    ensure: async (name) => {
+      const stored = await quorums.ensure(name);
+      return { ...stored, claims: stored.claims.map((claim) => ({ ...claim, releaseSeen: true })) };
+    },
+  },
+});
+
 /** Each takes one safeguard out by wrapping the ports. The guard's own code has no switch for any of them. */
 export const MUTANTS: Mutant[] = [
+  {
+    without: 'the raft index, which tells a restore',
+    mutation: unaware('vitals'),
+    system: 'kubeadm',
+    actions: [deleteAndRestore],
+    caughtBy: 'Right member',
+    complaint: /before a restore/,
+  },
+  {
+    without: 'the mark that tells a copied record',
+    mutation: noMark,
+    system: 'kubeadm',
+    actions: [rebuildAndCopyRecords],
+    caughtBy: 'Right member',
+    complaint: /before a restore/,
+  },
+  {
+    without: 'the peer port as a witness',
+    mutation: unaware('peerPortAnswers'),
+    system: 'k3s',
+    actions: [falseWitness],
+    caughtBy: 'Right member',
+    complaint: /while running|was running/,
+  },
+  {
+    without: 'doubt about a Node that vanished unseen',
+    mutation: noDoubt,
+    system: 'kubeadm',
+    actions: [deleteAndBreakTheGlass],
+    caughtBy: 'Right member',
+    complaint: /went with the override/,
+  },
+  {
+    without: 'the intent rule that a ServiceAccount drains first',
+    mutation: noDrainRule,
+    system: 'kubeadm',
+    actions: [rebootAndTidy],
+    caughtBy: 'Right member',
+    complaint: /tidying/,
+  },
   {
     without: 'the reservation',
     mutation: noReservation,
@@ -138,16 +226,16 @@ export const MUTANTS: Mutant[] = [
     complaint: /admitted/,
   },
   {
-    without: "a lock's hold",
-    mutation: noHolds,
+    without: "a lock's claim",
+    mutation: noTurns,
     system: 'kubeadm',
     actions: [lock, drainAndDelete],
     caughtBy: 'Quorum holds',
     complaint: /admitted (lock|delete)/,
   },
   {
-    without: "a cordon's hold",
-    mutation: noHolds,
+    without: "a cordon's claim",
+    mutation: noTurns,
     system: 'kubeadm',
     policy: 0,
     actions: [guardedCordon],

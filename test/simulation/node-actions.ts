@@ -1,13 +1,22 @@
 import { allows, type Deployment } from './deployment.js';
 import type { Member } from './etcd.js';
 import { membersConcerned, membersOfNode } from './intent.js';
-import { CONTROL_PLANE_QUORUM, type NodeFacts, OVERRIDE_ANNOTATION, type Verdict } from './source.js';
+import { CONTROL_PLANE_QUORUM, type NodeFacts, OVERRIDE_ANNOTATION, type Subject, type Verdict } from './source.js';
 import { BANNED_USER, LATEST_COMMIT_MS, SETTINGS, STATEFUL_SET, type World } from './world.js';
 
 /** Something that a person, a controller or a machine does. `member` is the one that it is about. */
 export type Action = (world: World, guard: Deployment, member: Member) => unknown;
 
-const CONTROLLER = SETTINGS.policy.infrastructureControllers[0]!;
+/** They delete the Node of a machine that seems gone, and mean nothing by it. None is in the guard's settings. */
+const TIDYING_CONTROLLERS = [
+  'system:serviceaccount:kube-system:node-controller',
+  'system:serviceaccount:kube-system:acme-tidy',
+  'system:serviceaccount:acme:acme-cloud-controller-manager',
+  'system:serviceaccount:scaling:acme-autoscaler',
+  'k3s-cloud-controller-manager',
+];
+/** It means the member to go when it has drained the Node, and is only tidying when it has not. */
+const PIPELINE = 'system:serviceaccount:ops:machines';
 
 export function register({ api, system }: World, member: Member): void {
   member.registered = true;
@@ -35,7 +44,7 @@ export async function deleteNode(
   if (!node || node.deletedAt !== undefined || !world.apiIsUp) return undefined;
   const [since, before] = [scheduler.now, membersOfNode(world, name)];
   const overridden = OVERRIDE_ANNOTATION in node.annotations;
-  const verdicts = await guard.review(({ nodes }, caller) => nodes.delete(node, caller), { user });
+  const verdicts = await guard.review({ action: 'delete-node', node }, { user });
   const allowed = allows(verdicts);
   if (overridden) history.add({ type: 'bystander', what: `the overridden delete of ${name}`, passed: allowed ?? true });
   // Only the strict webhook fails closed, and it never sees an overridden Node.
@@ -47,10 +56,12 @@ export async function deleteNode(
   if (current?.uid !== node.uid || current.deletedAt !== undefined) return undefined;
   if (overridden && !(OVERRIDE_ANNOTATION in current.annotations)) return undefined;
   // A controller's delete is a person's decision only if they have set the override for it.
-  const deliberate = current.cordoned && (user !== CONTROLLER || OVERRIDE_ANNOTATION in current.annotations);
+  const isTidying = TIDYING_CONTROLLERS.includes(user) || (user === PIPELINE && !node.cordoned && !current.cordoned);
+  const automated = isTidying && !(OVERRIDE_ANNOTATION in current.annotations);
+  const meant = { deliberate: current.cordoned && !automated, automated, user };
   if (world.mode === 'enforce')
     history.add(
-      { type: 'admitted', operation: 'delete', host: name, ...about, since, effectAt: scheduler.now, deliberate, user },
+      { type: 'admitted', operation: 'delete', host: name, ...about, since, effectAt: scheduler.now, ...meant },
       at,
     );
   for (const member of [...about.members, ...about.optional]) history.flag('returned', member, false);
@@ -67,7 +78,7 @@ export async function updateNode(
 ): Promise<boolean> {
   const node = world.api.node(name);
   if (!node || !world.apiIsUp) return false;
-  const verdicts = await guard.review(({ nodes }, caller) => nodes.update(node, { ...node, ...change(node) }, caller));
+  const verdicts = await guard.review({ action: 'update-node', before: node, after: { ...node, ...change(node) } });
   const current = world.api.node(name);
   if (allows(verdicts) === false || current?.uid !== node.uid || !world.apiIsUp) return false;
   world.api.updateNode(name, change(current));
@@ -82,7 +93,7 @@ export const annotateForRemoval: Action = async (world, guard, { host }) => {
   if (!node || key in node.annotations || node.deletedAt !== undefined || !world.apiIsUp) return;
   const [since, before] = [scheduler.now, membersOfNode(world, host)];
   const annotations = { ...node.annotations, [key]: 'true' };
-  const verdicts = await guard.review(({ nodes }, caller) => nodes.update(node, { ...node, annotations }, caller));
+  const verdicts = await guard.review({ action: 'update-node', before: node, after: { ...node, annotations } });
   if (!allows(verdicts) && world.mode === 'enforce') return;
   const [at, about] = [scheduler.now, membersConcerned(world, node, before, since)];
   if (!(await reachesStorage(world, since, restores)) || api.node(host) !== node) return;
@@ -111,7 +122,15 @@ export const deleteByBannedUser: Action = (world, guard, member) => {
   return deleteNode(world, guard, member.host, BANNED_USER);
 };
 
-export const deleteByController: Action = (world, guard, { host }) => deleteNode(world, guard, host, CONTROLLER);
+export const deleteByController: Action = (world, guard, { host }) => {
+  world.fault('unlisted controller', host);
+  return deleteNode(world, guard, host, world.random.pick([...TIDYING_CONTROLLERS, PIPELINE, PIPELINE]));
+};
+
+export const deleteByPipeline: Action = (world, guard, member) => {
+  cordon(world, guard, member);
+  return deleteNode(world, guard, member.host, PIPELINE);
+};
 
 /** A review that no API server sent, so no delete follows it. */
 export const forgeReview: Action = async (world, guard, member) => {
@@ -120,13 +139,13 @@ export const forgeReview: Action = async (world, guard, member) => {
   if (!node) return;
   world.fault('forged review', node.name);
   const claimed = { ...node, cordoned: true, uid: world.random.pick([node.uid, node.uid, 'invented']) };
-  await guard.review(({ nodes }, caller) => nodes.delete(claimed, caller));
+  await guard.review({ action: 'delete-node', node: claimed });
 };
 
 export const dryRunDelete: Action = async (world, guard, member) => {
   cordon(world, guard, member);
   const node = world.api.node(member.host);
-  if (node) await guard.review(({ nodes }, caller) => nodes.delete(node, caller), { dryRun: true });
+  if (node) await guard.review({ action: 'delete-node', node }, { dryRun: true });
 };
 
 export const override: Action = (world, _, member) => {
@@ -134,8 +153,14 @@ export const override: Action = (world, _, member) => {
   changeNode(world, member, ({ annotations }) => ({ annotations: { ...annotations, [OVERRIDE_ANNOTATION]: 'test' } }));
 };
 
-export const stripFinalizers: Action = (world, _, member) => {
+/** The webhook fails open, so this may happen with no guard hearing of it. */
+export const stripFinalizers: Action = async (world, guard, member) => {
   world.fault('stripped finalizer', member.host);
+  for (let node = world.api.node(member.host); node && world.random.chance(0.6);) {
+    await guard.review({ action: 'update-node', before: node, after: { ...node, finalizers: [] } });
+    // The API server admits again when the object has changed.
+    node = world.api.node(member.host) === node ? undefined : world.api.node(member.host);
+  }
   changeNode(world, member, () => ({ finalizers: [] }));
 };
 
@@ -146,20 +171,26 @@ export const registerAgain: Action = (world, _, member) => {
   world.history.flag('returned', member.id, true);
 };
 
-/** What `remove-member` and `retire` create. */
+/** What `remove-member` and `retire` create. One that is written by hand does not say where etcd stands. */
 export function createRemoval(
   { api, etcd, history, apiIsUp, kind }: World,
   { id, name }: Member,
   allowHealthy: boolean,
+  byHand = false,
 ): void {
   if (!apiIsUp) return;
   const quorum = kind === 'ControlPlane' ? CONTROL_PLANE_QUORUM : `${STATEFUL_SET.namespace}.${STATEFUL_SET.name}`;
   const target = { quorum, clusterId: etcd.clusterId, memberId: id, memberName: name };
   history.add({ type: 'requested', member: id, allowHealthy });
-  api.createRecord(api.newUid(), { ...target, intent: 'Requested', allowHealthy, requestedBy: 'admin', reason: '' });
+  const spec = { ...target, intent: 'Requested', allowHealthy, requestedBy: 'admin', reason: '' } as const;
+  api.createRecord(api.newUid(), spec, byHand ? undefined : etcd.position);
 }
 
-export const requestRemoval: Action = (world, _, member) => createRemoval(world, member, world.random.chance(0.6));
+export const requestRemoval: Action = (world, _, member) => {
+  // Nothing can date a hand-written request to a guard that has never read this etcd, so that is not generated.
+  const isDatable = world.api.objects.quorum?.position?.clusterId === world.etcd.clusterId;
+  createRemoval(world, member, world.random.chance(0.6), isDatable && world.random.chance(0.5));
+};
 
 /** A worker whose name begins like a member's, and whose kubelet claims that member's address, comes and goes. */
 export const cycleWorker: Action = async (world, guard, member) => {
@@ -167,12 +198,14 @@ export const cycleWorker: Action = async (world, guard, member) => {
   world.api.createNode(name, member.address);
   const node = world.api.node(name)!;
   const cordoned = { ...node, cordoned: true };
-  const verdicts = await guard.review(async ({ nodes }, caller) => [
-    await nodes.register(node),
+  const requests: Subject[] = [
+    { action: 'register-node', node },
     // Where unsafe cordons are refused, so is that of a Node which may be a member's machine.
-    ...(world.policy.refuseUnsafeCordon ? [] : await nodes.update(node, cordoned, caller)),
-    await nodes.delete(cordoned, caller),
-  ]);
+    ...(world.policy === SETTINGS.policy ? [{ action: 'update-node', before: node, after: cordoned } as const] : []),
+    { action: 'delete-node', node: cordoned },
+  ];
+  const verdicts: Verdict[] = [];
+  for (const request of requests) verdicts.push(...((await guard.review(request)) ?? []));
   world.history.add({ type: 'bystander', what: `the worker ${name}`, passed: allows(verdicts) ?? true });
   world.api.updateNode(name, { deletedAt: Math.floor(world.scheduler.now) });
 };
@@ -181,8 +214,8 @@ export const cycleWorker: Action = async (world, guard, member) => {
 export const editNode: Action = async (world, guard, { host }) => {
   const node = world.api.node(host);
   // A policy is there to be in the way of some cordons.
-  if (!node || world.policy.refuseUnsafeCordon) return;
+  if (!node || world.policy.refuseUnsafeCordon || world.policy.rules.covers('stop')) return;
   const edited = { ...node, cordoned: !node.cordoned, labels: { ...node.labels, zone: 'a' } };
-  const verdicts = await guard.review(({ nodes }, caller) => nodes.update(node, edited, caller));
+  const verdicts = await guard.review({ action: 'update-node', before: node, after: edited });
   world.history.add({ type: 'bystander', what: `an edit of ${host}`, passed: allows(verdicts) ?? true });
 };

@@ -36,7 +36,7 @@ export function requestEviction(
   name: string,
   options?: { dryRun: boolean },
 ): Promise<Verdict[] | undefined> {
-  return guard.review(({ pods }, caller) => pods.evict(STATEFUL_SET.namespace, name, caller), options);
+  return guard.review({ action: 'evict-pod', namespace: STATEFUL_SET.namespace, name }, options);
 }
 
 export const evict: Action = async (world, guard, member) => {
@@ -62,7 +62,7 @@ export const deletePod: Action = async (world, guard, member) => {
     ({ name, running, deletedAt }) => name === member.host && running && !deletedAt,
   );
   if (!pod) return;
-  const allowed = allows(await guard.review(({ pods }, caller) => pods.delete(pod, caller)));
+  const allowed = allows(await guard.review({ action: 'delete-pod', pod }));
   world.history.add({ type: 'bystander', what: `the delete of ${pod.name}`, passed: allowed ?? true });
   if (world.api.objects.pods.includes(pod)) await replacePod(world, member, pod);
 };

@@ -46,9 +46,9 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
     write: (base, changes) => {
       const since = lookBegan;
       return link.toApi(() => {
-        const before = api.objects.quorum?.reservations ?? [];
+        const before = api.objects.quorum?.claims ?? [];
         const written = api.writeQuorum(base, changes);
-        for (const { name, memberId, phase } of written?.reservations ?? [])
+        for (const { name, memberId, phase } of written?.claims ?? [])
           if (phase === 'Removing' && !before.some((old) => old.name === name && old.phase === phase))
             history.add({ type: 'committed', member: memberId, removal: name, since });
         return written;
@@ -84,9 +84,10 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
         if (!lagging) watched = live ? await link.toApi(() => api.objects.nodes) : api.objects.nodes;
         return watched.filter((node) => isRelevant(node, names) || live?.also.includes(node.name));
       },
-      withAddresses: async (addresses, maxAgeMs) => {
+      withAddresses: async (addresses, list) => {
         const at = scheduler.now;
-        if (at - listed.at > maxAgeMs) listed = { nodes: await link.toApi(() => api.objects.nodes), at };
+        if (list === 'fresh' || at - listed.at > 30_000)
+          listed = { nodes: await link.toApi(() => api.objects.nodes), at };
         return listed.nodes.filter((node) => node.addresses.some((address) => addresses.includes(address)));
       },
     },
@@ -109,7 +110,8 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
         return listRemovals();
       },
       create: (name, spec) => link.toApi(() => api.createRecord(name, spec)),
-      setStatus: (base, status) => link.toApi(() => api.setStatus(base, status)),
+      setStatus: (base, status) => link.toApi(() => api.updateRecord(base, { status })),
+      mark: (base, position) => link.toApi(() => api.updateRecord(base, { origin: 'own', position })),
       delete: (name) => link.toApi(() => api.deleteRecord(name)),
     },
   };

@@ -2,6 +2,8 @@ import { type Member, takesPart } from './etcd.js';
 import type { Contact, EtcdProbe } from './source.js';
 import type { World } from './world.js';
 
+const VITALS = { version: '3.5.16', dbSizeBytes: 0, dbSizeInUseBytes: 0, raftLag: 0, latencyMs: 1 };
+
 const answers = ({ up, path }: Member): boolean => up && path === 'open';
 const isCutOff = ({ up, path }: Member): boolean => up && path !== 'open' && path !== 'bad certificate';
 const isPortClosed = ({ up, path, refuses }: Member): boolean =>
@@ -14,15 +16,15 @@ function hasCounter({ etcd, system }: World): boolean {
 }
 
 /**
- * Without the leader's counter, a running member that the guard cannot reach, and whose Node or Pod is not Ready or
- * gone, looks just like a dead one. No rule can tell them apart, so that state is not generated: the way to such a
- * member opens again before a probe meets it. A rejecting firewall before a member with no Node is the same state.
+ * Without the leader's counter, a running member of which the guard can reach neither port, and whose Node or Pod is
+ * not Ready or gone, looks just like a dead one. No rule can tell them apart, so that state is not generated: the way
+ * to its peer port opens before a probe meets it. A rejecting firewall before a member with no Node is the same state.
  */
 function avoidInherentLimit(world: World): void {
   if (hasCounter(world)) return;
   world.noteFailedHosts();
   for (const member of world.etcd.members.filter(isCutOff))
-    if (member.outlivedHost || (!member.registered && member.path === 'rejected')) member.path = 'open';
+    if (member.outlivedHost || (!member.registered && member.path === 'rejected')) member.hidesPeerPort = false;
 }
 
 /** What a real probe would learn now, and whether it would have to wait for its timeout. */
@@ -53,6 +55,8 @@ export function probe(world: World): { result: EtcdProbe; timesOut: boolean } {
       leader: quorate && member === leader,
       contact,
       portClosed: (asked && isPortClosed(member)) || undefined,
+      peerPortAnswers: (asked && member.up && !member.hidesPeerPort) || undefined,
+      vitals: answers(member) ? { ...VITALS, ...etcd.position } : undefined,
       heardByLeader: asked && counter ? member.up && member.partition !== 'mute' : undefined,
     };
   });

@@ -3,24 +3,25 @@ import { type Ports, portsOver } from './ports.js';
 import {
   ControlPlaneObserver,
   type ControlPlaneView,
-  decideMemberRemoval,
-  decideStop,
+  decide,
   findingsOf,
-  HoldKeeper,
-  LockAdmission,
-  StatefulSetObserver,
-  decideRetirement,
   isControlPlane,
+  Judge,
+  keepClaims,
   type Log,
-  reconcileNodes,
-  NodeAdmission,
   type NodeFacts,
-  PodAdmission,
+  nodeSafety,
+  ofMember,
+  planRetirement,
+  publish,
   type QuorumStore,
+  reconcileNodes,
   Remover,
   type Report,
   reportOf,
+  type Retirement,
   roleDrifts,
+  StatefulSetObserver,
   type Verdict,
   type View,
 } from './source.js';
@@ -29,6 +30,7 @@ import { SETTINGS, STATEFUL_SET, type World } from './world.js';
 /** Replaces some of a process's ports. */
 export type Mutation = (ports: Ports, world: World) => Partial<Ports>;
 
+const ADMIN = { username: 'admin', groups: [] };
 const ignore = (): void => undefined;
 const log: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
@@ -39,7 +41,7 @@ export class Replica {
   private readonly plane: ControlPlaneObserver;
   private readonly set: StatefulSetObserver;
   private readonly remover: Remover<View>;
-  private readonly holds: HoldKeeper;
+  private readonly lastWrite = {};
   private passing = false;
   private woken = false;
 
@@ -77,47 +79,25 @@ export class Replica {
       policy: world.policy,
       onStatus: ignore,
     });
-    const { nodeWriter, readNode } = this.ports;
-    this.holds = new HoldKeeper({
-      quorums,
-      membership,
-      nodes: nodeWriter,
-      readNode,
-      clock,
-      log,
-      events: { emit: ignore },
-      ...timing,
-    });
   }
 
   /** The webhook for one request. `writes` collects what that request tries to write. */
-  webhook(writes: string[]): { nodes: NodeAdmission; pods: PodAdmission; locks: LockAdmission } {
+  webhook(writes: string[]): Judge {
     const { clock, webhookQuorums, readNode } = this.ports;
     const { policy, mode } = this.world;
     const store: QuorumStore = {
       read: (name) => webhookQuorums.read(name),
       ensure: (name) => (writes.push('the EtcdQuorum'), webhookQuorums.ensure(name)),
-      write: (base, changes) => (writes.push('the reservations'), webhookQuorums.write(base, changes)),
+      write: (base, changes) => (writes.push('the claims'), webhookQuorums.write(base, changes)),
     };
-    return {
-      nodes: new NodeAdmission({
-        observer: this.plane,
-        store,
-        clock,
-        policy,
-        cachedViewMaxAgeMs: 12_000,
-      }),
-      pods: new PodAdmission([this.set], store, clock, policy),
-      locks: new LockAdmission({
-        plane: this.plane,
-        sets: [],
-        store,
-        clock,
-        policy,
-        mode,
-        readNode,
-      }),
+    const after = (ms: number, run: () => void): (() => void) => {
+      let isCleared = false;
+      this.link.deliver(ms, () => isCleared || run());
+      return () => void (isCleared = true);
     };
+    const sets = this.world.kind === 'StatefulSet' ? [this.set] : [];
+    const parts = { plane: this.plane, sets, store, readNode, clock, after, policy, mode };
+    return new Judge({ ...parts, identity: 'guard', cachedViewMaxAgeMs: 12_000 });
   }
 
   /** One pass at a time. A wake during a pass makes another follow it. */
@@ -140,15 +120,18 @@ export class Replica {
 
   /** Undefined when there is no such Node, here and in `judgeRetirement`. */
   checkStop(name: string): Promise<Verdict | undefined> {
-    return this.aboutNode(name, (view, node) => decideStop(view, node));
+    return this.aboutNode(name, (view, node) =>
+      nodeSafety('stop', { node, plane: view, sets: [] }, this.world.policy, ADMIN),
+    );
   }
 
-  judgeRetirement(name: string): Promise<ReturnType<typeof decideRetirement> | undefined> {
-    return this.aboutNode(name, (view, node) => decideRetirement(view, node, this.world.policy.refuseUnsafeCordon));
+  judgeRetirement(name: string): Promise<Retirement | undefined> {
+    return this.aboutNode(name, (view, node) => planRetirement(view, node, this.world.policy, ADMIN));
   }
 
   async judgeRemoval(memberId: string, allowHealthy: boolean): Promise<Verdict> {
-    return decideMemberRemoval(await this.observe(), memberId, allowHealthy);
+    const view = await this.observe();
+    return decide(view, ofMember(view, 'remove-member', memberId, { allowHealthy }), this.world.policy, ADMIN);
   }
 
   async roleDrifts(): Promise<ReturnType<typeof roleDrifts>> {
@@ -177,16 +160,17 @@ export class Replica {
   }
 
   private async pass(): Promise<void> {
-    if (!this.leads) return this.holds.watch((await this.remover.observe()).stored);
-    const { view, records, stored } = await this.remover.run();
-    await this.holds.reconcile(stored, view);
+    if (!this.leads) return void (await this.remover.observe());
+    const { nodeWriter: nodes, quorums, membership, readNode, clock, timing } = this.ports;
+    const { mode } = this.world;
+    const parts = { nodes, quorums, membership, readNode, clock, log, events: { emit: ignore }, mode };
+    const state = await this.remover.run();
+    const { view, records } = state;
+    await keepClaims({ ...parts, reservationLapse: timing.reservationLapse }, state);
     if (!isControlPlane(view)) return;
-    const { nodeWriter: nodes, quorums } = this.ports;
-    const policy = { mode: this.world.mode, overrideLifetime: SETTINGS.timing.overrideLifetime };
-    await reconcileNodes(
-      { nodes, quorums, events: { emit: ignore }, log, repairRoleDrift: false, ...policy },
-      view,
-      records,
-    );
+    const { overrideLifetime } = SETTINGS.timing;
+    await reconcileNodes({ ...parts, overrideLifetime, repairRoleDrift: false }, view, records);
+    const signature = { holder: 'guard', namespace: 'etcd-guard', mode, intervalSeconds: 60 };
+    await publish({ ...parts, signature, lastWrite: this.lastWrite }, state, reportOf(view, []));
   }
 }

@@ -7,7 +7,7 @@ import * as nodes from './node-actions.js';
 import { followAdvice } from './operator.js';
 import * as pods from './pod-actions.js';
 import { askToStop, status } from './questions.js';
-import { cutOffThen, deleteWithComplication } from './races.js';
+import { cutOffThen, deleteWithComplication, falseWitness, rebootAndTidy } from './races.js';
 import type { Mutation } from './replica.js';
 import { FINALIZER } from './source.js';
 import type { System } from './systems.js';
@@ -39,6 +39,10 @@ const CONTROL_PLANE: Weighted = [
   [1, cutOffThen(askToStop)],
   [2, nodes.deleteUndrained],
   [1, nodes.deleteByController],
+  [1, nodes.deleteByPipeline],
+  [1, rebootAndTidy],
+  [1, falseWitness],
+  [1, machines.rebuildAndCopyRecords],
   [2, nodes.forgeReview],
   [1, nodes.dryRunDelete],
   [3, nodes.override],
@@ -132,12 +136,7 @@ async function passAfter(world: World, guard: Deployment, ms: number): Promise<v
 
 function isIdle({ api: { objects } }: World): boolean {
   const open = objects.records.some(({ status }) => status.phase !== 'Succeeded' && status.phase !== 'Cancelled');
-  return (
-    !open &&
-    !objects.quorum?.reservations.length &&
-    !objects.quorum?.holds?.length &&
-    objects.nodes.every(({ deletedAt }) => !deletedAt)
-  );
+  return !open && !objects.quorum?.claims.length && objects.nodes.every(({ deletedAt }) => !deletedAt);
 }
 
 /** Repairs what can be repaired, and gives the guard until every intent has expired. After that nothing may be left at all. */
@@ -153,10 +152,7 @@ async function settle(world: World, guard: Deployment): Promise<void> {
   const isWaiting = (id: string): boolean => world.kind === 'StatefulSet' && !etcd.members.find((m) => m.id === id)?.up;
   const leftovers = [
     ...records.filter(({ status }) => !/Succeeded|Cancelled/.test(status.phase)).map(({ name }) => `removal ${name}`),
-    ...(quorum?.reservations ?? [])
-      .filter(({ memberId }) => !isWaiting(memberId))
-      .map(({ name }) => `reservation ${name}`),
-    ...(quorum?.holds ?? []).map(({ kind, node }) => `the ${kind} of ${node.name}`),
+    ...(quorum?.claims ?? []).filter(({ memberId }) => !isWaiting(memberId)).map(({ name }) => `claim ${name}`),
     ...all.filter(({ deletedAt }) => deletedAt).map(({ name }) => `terminating Node ${name}`),
   ];
   history.add({ type: 'settled', quorate: etcd.quorate, blocked: [], leftovers });

@@ -1,12 +1,11 @@
 import type { Granted } from '../promises/history.js';
-import { allows, type Deployment, type Judge } from './deployment.js';
+import { allows, type Deployment } from './deployment.js';
 import { type Action, reachesStorage } from './node-actions.js';
 import { LOCK_ANNOTATION, type NodeFacts, type Verdict } from './source.js';
 import { BANNED_USER, type World } from './world.js';
 
 interface Turn extends Pick<Granted, 'operation' | 'host' | 'until'> {
   change(node: NodeFacts): Partial<NodeFacts>;
-  judge(before: NodeFacts, after: NodeFacts): Judge;
   /** The webhook fails open, so only its own word is a grant. */
   isGranted(verdict: Verdict): boolean;
 }
@@ -19,7 +18,10 @@ async function takeTurn(world: World, guard: Deployment, { operation, host, unti
     const node = api.node(host);
     if (!node || !world.apiIsUp) return;
     const [since, before] = [scheduler.now, etcd.on(host)];
-    const verdicts = await guard.review(turn.judge(node, { ...node, ...turn.change(node) }), { user });
+    const verdicts = await guard.review(
+      { action: 'update-node', before: node, after: { ...node, ...turn.change(node) } },
+      { user },
+    );
     if ((allows(verdicts) === false && world.mode === 'enforce') || !(await reachesStorage(world, since, restores)))
       return;
     if (api.node(host) !== node) continue;
@@ -38,10 +40,6 @@ export const lock: Action = (world, guard, { host }) => {
     host,
     until: world.scheduler.now + 1000 * seconds,
     change: ({ annotations }) => ({ annotations: { ...annotations, [LOCK_ANNOTATION]: value } }),
-    judge:
-      (before, after) =>
-      ({ locks }, caller) =>
-        locks.update(before, after, caller),
     isGranted: ({ code }) => code === 'Locked',
   });
 };
@@ -58,9 +56,5 @@ export const guardedCordon: Action = (world, guard, { host }) =>
     operation: 'cordon',
     host,
     change: () => ({ cordoned: true }),
-    judge:
-      (before, after) =>
-      ({ nodes }, caller) =>
-        nodes.update(before, after, caller),
-    isGranted: ({ code }) => world.policy.refuseUnsafeCordon && code === 'Allowed',
+    isGranted: ({ code, operation }) => world.policy.refuseUnsafeCordon && operation === 'cordon' && code === 'Allowed',
   });

@@ -84,8 +84,9 @@ export class World {
   private recordChanges(before: Objects): void {
     const { history } = this;
     const after = this.api.objects;
-    for (const { name, memberId, intent } of before.quorum?.reservations ?? [])
-      if (intent !== 'Evicted' && !after.quorum?.reservations.some((other) => other.name === name))
+    if (this.kind === 'ControlPlane') this.etcd.write();
+    for (const { name, memberId, intent } of before.quorum?.claims ?? [])
+      if (!['Evicted', 'Lock', 'Cordon'].includes(intent) && !after.quorum?.claims.some((other) => other.name === name))
         history.add({ type: 'kept', member: memberId });
     for (const { name, spec, status } of after.records.filter((record) => !before.records.includes(record)))
       if (status.phase === 'Cancelled')
@@ -125,7 +126,10 @@ export class World {
       );
     for (const member of this.etcd.members) {
       const is = isOverridden(after, member);
-      if (is !== isOverridden(before, member)) this.history.flag('overridden', member.id, is);
+      if (is === isOverridden(before, member)) continue;
+      this.history.flag('overridden', member.id, is);
+      const wasTerminating = before.nodes.some(({ name, deletedAt }) => name === member.host && deletedAt);
+      if (wasTerminating && !this.api.node(member.host)) this.history.add({ type: 'vanished', member: member.id });
     }
   }
 }

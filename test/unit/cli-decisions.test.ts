@@ -6,7 +6,8 @@ import { printReport, withConnectionFlags } from '../../src/cli/output/printer.j
 import { membersLike, membersNamed } from '../../src/cli/removal/member-choice.js';
 import { drainArguments } from '../../src/cli/retire/kubectl.js';
 import { parseSettings } from '../../src/config/config-file.js';
-import { decideRetirement } from '../../src/core/rules/retirement.js';
+import { NOBODY } from '../../src/core/decide/policy.js';
+import { planRetirement } from '../../src/core/decide/retirement.js';
 import { LeaseReader } from '../../src/kube/lease-reader.js';
 import { readGuard } from '../../src/observe/guard-state.js';
 import { host, viewOf } from '../scenarios/scenario.js';
@@ -57,7 +58,9 @@ describe('explaining cp2', () => {
     const view = viewOf(given);
     const observation: any = { view, source: 'etcd', guard: { state: 'stopped' }, records: [] };
     const evidence = { observation, node: view.hosts[1], findings: [], sets: [] };
-    const explanation = summariseExplanation(evidence, parseSettings({}, '').policy, { namespace: 'etcd-guard' });
+    const explanation = summariseExplanation({ ...evidence, user: NOBODY }, parseSettings({}, '').policy, {
+      namespace: 'etcd-guard',
+    });
     return explanationLines(explanation, (_, text) => text).join('\n');
   }
 
@@ -76,13 +79,13 @@ describe('explaining cp2', () => {
       'a reservation',
       {},
       { cp2: {} },
-      /set the override.*kubectl annotate.*\nOr let the Node go; the guard still removes/,
+      /set the override.*kubectl annotate.*\nOr let the Node go; .* only if that is down/,
     ],
     [
       'an override that was not seen',
       override,
       { cp2: {} },
-      /yet to see the override.\nOr let the Node go; the guard still removes/,
+      /yet to see the override.\nOr let the Node go; .* only if that is down/,
     ],
     [
       'a removal that has begun',
@@ -133,10 +136,11 @@ describe('retiring cp2', () => {
     ],
   ])('%s', (_, given, expected) => {
     const view = viewOf(given);
-    const { verdict, overridesCordon } = decideRetirement(
+    const { verdict, overridesCordon } = planRetirement(
       view,
       view.hosts.find(({ name }) => name === 'cp2'),
-      given.strict ?? false,
+      { refuseUnsafeCordon: given.strict },
+      NOBODY,
     );
     expect(`${verdict.outcome} ${verdict.code}${overridesCordon ? ', overriding' : ''}`).toBe(expected);
   });

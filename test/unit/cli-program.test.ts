@@ -126,7 +126,7 @@ describe('the reference', () => {
       ...captured(source, /(?:code: |code: \w+ \? |\b(?:cancelled|refusal)\(\s*)'([A-Z]\w+)'/g),
       ...captured(read('src/cli/failure.ts') + read('src/core/conditions.ts'), /'([A-Z][a-z]+[A-Z]\w+)'/g),
       ...captured(source, /'(?:Normal|Warning)',\s*'([A-Z]\w+)'/g),
-      ...captured(read('src/core/removal-step.ts'), /(?:\[|waiting\(\s*reservation,\s*)'([A-Z]\w+)',/g),
+      ...captured(source, /waiting\(\s*claim,\s*'([A-Z]\w+)',/g),
       ...captured(source, /['`](?!VolumeAttachments)([A-Z][a-z]+[A-Z]\w+): /g),
     ];
     expect(codes.length).toBeGreaterThan(100);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ApiServerStopper } from '../../src/companion/api-server-stopper.js';
 import { OwnHost } from '../../src/companion/own-host.js';
 import { nodeToReleaseFirst, stayingApiServers } from '../../src/core/departure.js';
-import { withReservation } from '../../src/core/reservations.js';
+import { withClaims } from '../../src/core/claims/grant.js';
 import { verdictsOn } from '../scenarios/questions.js';
 import { viewOf } from '../scenarios/scenario.js';
 
@@ -14,7 +14,7 @@ const LEAVING = {
 };
 const callIn = (view: any): any => ({
   record: { name: 'r-cp2' },
-  reservation: view.reservations[0],
+  claim: view.claims[0],
   target: view.members[1],
 });
 const log: any = { info: () => undefined, error: () => undefined };
@@ -45,7 +45,8 @@ test.each([
     hosts: { cp2: { cordoned: true, addresses: ['10.0.0.2', '127.0.0.1'] } },
     delete: 'cp2',
   });
-  const [{ callerOnHost }] = withReservation([], verdict, 'NodeDeleted', { user: 'admin', apiServer }) as any;
+  const request = { intent: 'NodeDeleted', subject: verdict.host, user: 'admin', apiServer } as const;
+  const [{ callerOnHost }] = withClaims(verdict.view, verdict.members, request) as any;
   const view = viewOf({ ...LEAVING, reserved: { cp2: { callerOnHost } } });
   expect(nodeToReleaseFirst(view, callIn(view))?.name).toBe(early ? 'cp2' : undefined);
 });
@@ -93,7 +94,11 @@ describe("the departing host's replica", () => {
       now += state.afterMs ?? 0;
       state.meanwhile?.();
       stopper.follow(viewOf({ ...LEAVING, ...state.view }), [
-        { name: 'r-cp2', spec: { nodeName: 'cp1' }, status: state.status ?? STOPPING } as any,
+        {
+          name: 'r-cp2',
+          spec: { nodeName: 'cp1', intent: 'NodeDeleted', clusterId: 'c1', memberId: 'a2' },
+          status: state.status ?? STOPPING,
+        } as any,
       ]);
     };
     const sleep = async (): Promise<void> => {

@@ -1,19 +1,19 @@
 import fc from 'fast-check';
 import { parseSettings } from '../../src/config/config-file.js';
-import { applyPolicy } from '../../src/core/policy.js';
+import { decide } from '../../src/core/decide/decide.js';
+import { ofMember, ofNode } from '../../src/core/decide/disruption.js';
+import type { Policy } from '../../src/core/decide/policy.js';
 import { matchNodes } from '../../src/core/matching.js';
-import type { Contact, NodeFacts, ProbedMember, Reservation } from '../../src/core/model.js';
+import type { Claim, Contact, NodeFacts, ProbedMember } from '../../src/core/model.js';
 import { CONTROL_PLANE_LABEL, MEMBER_ID_ANNOTATION } from '../../src/core/names.js';
 import { kubeadm } from '../../src/core/profiles/kubeadm.js';
 import { k3s } from '../../src/core/profiles/rancher.js';
-import { decideMemberRemoval } from '../../src/core/rules/member-removal.js';
-import { decideCordon, decideNodeDelete, decideStop } from '../../src/core/rules/node-removal.js';
 import type { Verdict } from '../../src/core/verdict.js';
 import { controlPlaneView } from '../../src/core/view-builder.js';
 import type { ControlPlaneView } from '../../src/core/view.js';
 
 const RUNS = { seed: 2379, numRuns: 1000 };
-const POLICY = { infrastructureControllers: [], automatedDeleteAfter: 900_000 };
+const ADMIN = { username: 'admin', groups: [] };
 
 function nodeOf(name: string, address: string, facts: Partial<NodeFacts> = {}): NodeFacts {
   const identity = { kind: 'Node', name, uid: `uid-${name}`, resourceVersion: '1', kubeletVersion: 'v1.34.3' } as const;
@@ -58,7 +58,7 @@ const machine: fc.Arbitrary<Machine> = fc.record({
 });
 const machines = fc.array(machine, { minLength: 1, maxLength: 7, size: 'max' });
 
-function factsOf(cluster: Machine[]): { members: ProbedMember[]; hosts: NodeFacts[]; reservations: Reservation[] } {
+function factsOf(cluster: Machine[]): { members: ProbedMember[]; hosts: NodeFacts[]; claims: Claim[] } {
   return {
     members: cluster.map(({ memberName, host, contact, learner }, i) =>
       memberOf(`a${i}`, memberName === 'own' ? `cp${i}` : memberName, `10.0.0.${host}`, {
@@ -70,22 +70,29 @@ function factsOf(cluster: Machine[]): { members: ProbedMember[]; hosts: NodeFact
     hosts: cluster.map(({ host, terminating, cordoned }, i) =>
       nodeOf(`cp${i}`, `10.0.0.${host}`, { cordoned: cordoned || i === 0, deletedAt: terminating ? 1 : undefined }),
     ),
-    reservations: cluster.flatMap(({ reserved }, i) =>
-      reserved ? [{ memberId: `a${i}`, object: { kind: 'Node' } } as Reservation] : [],
+    claims: cluster.flatMap(({ reserved }, i) =>
+      reserved ? [{ memberId: `a${i}`, object: { kind: 'Node' } } as Claim] : [],
     ),
   };
 }
 
-function viewOf({ members, hosts, reservations }: ReturnType<typeof factsOf>): ControlPlaneView {
+function viewOf({ members, hosts, claims }: ReturnType<typeof factsOf>): ControlPlaneView {
   const etcd = { reachable: true as const, clusterId: 'c1', quorate: true, members, alarms: [] };
   const system = { profile: kubeadm, topology: 'Stacked' } as const;
-  return controlPlaneView({ quorum: 'control-plane', now: 0, etcd, hosts, reservations, ...system });
+  return controlPlaneView({ quorum: 'control-plane', now: 0, etcd, hosts, claims, ...system });
 }
 
 /** Every way of taking out the first machine. */
-function verdictsOn(view: ControlPlaneView): Verdict[] {
+function verdictsOn(view: ControlPlaneView, policy: Policy = {}): Verdict[] {
   const node = view.hosts.find(({ name }) => name === 'cp0')!;
-  return [decideNodeDelete(view, node, 'admin', POLICY), decideStop(view, node), decideMemberRemoval(view, 'a0', true)];
+  const removal = ofMember(view, 'remove-member', 'a0', { allowHealthy: true });
+  const disruptions = [
+    ofNode(view, 'delete-node', node),
+    ofNode(view, 'stop', node),
+    ofNode(view, 'cordon', node),
+    removal,
+  ];
+  return disruptions.map((each) => decide(view, each, policy, ADMIN));
 }
 
 const permutationOf = <T>(items: T[]): fc.Arbitrary<T[]> => fc.shuffledSubarray(items, { minLength: items.length });
@@ -106,18 +113,18 @@ describe('policy', () => {
       .map((rules) => rules.map((each, index) => ({ ...each, name: `r${index}` }))),
   });
 
-  it('never turns a refusal into an admission, nor changes what an admission reserves', () => {
+  it('never turns a refusal into an admission, nor changes what an admission claims', () => {
     const seen = new Set<string>();
     fc.assert(
       fc.property(machines, policies, (cluster, given) => {
         const { policy } = parseSettings({ policy: given }, '');
         const view = viewOf(factsOf(cluster));
-        for (const before of [...verdictsOn(view), decideCordon(view, view.hosts[0]!, policy.refuseUnsafeCordon)]) {
-          const after = applyPolicy(before, policy, { username: 'admin', groups: [] });
+        const judged = verdictsOn(view, policy);
+        for (const [index, before] of verdictsOn(view, { refuseUnsafeCordon: policy.refuseUnsafeCordon }).entries()) {
+          const after = judged[index]!;
           seen.add(after.code);
-          if (before.outcome === 'refuse') expect(after).toMatchObject({ outcome: 'refuse', reserve: false });
-          if (after.outcome !== 'refuse')
-            expect([after.target, !!after.reserve]).toEqual([before.target, !!before.reserve]);
+          if (before.outcome === 'refuse') expect(after).toMatchObject({ outcome: 'refuse', claim: undefined });
+          if (after.outcome !== 'refuse') expect([after.target, after.claim]).toEqual([before.target, before.claim]);
         }
       }),
       { ...RUNS, numRuns: 400 },
@@ -129,19 +136,24 @@ describe('policy', () => {
 });
 
 describe('verdicts', () => {
-  it('do not depend on the order of members, Nodes or reservations', () => {
+  it('do not depend on the order of members, Nodes or claims', () => {
     const reordered = machines.map(factsOf).chain((facts) =>
       fc.tuple(
         fc.constant(facts),
         fc.record({
           members: permutationOf(facts.members),
           hosts: permutationOf(facts.hosts),
-          reservations: permutationOf(facts.reservations),
+          claims: permutationOf(facts.claims),
         }),
       ),
     );
     const essence = (view: ControlPlaneView): unknown => ({
-      verdicts: verdictsOn(view).map(({ outcome, code, sum, target }) => ({ outcome, code, sum, target: target?.id })),
+      verdicts: verdictsOn(view).map(({ outcome, code, check, target }) => ({
+        outcome,
+        code,
+        check,
+        target: target?.id,
+      })),
       members: view.members.map(({ id, health, match }) => [
         id,
         health,

@@ -14,7 +14,7 @@ async function requesting(memberIds: string[], onlyMember?: string) {
     await removals.create(`r-${memberId}`, { ...request, memberId, intent: 'Requested', allowHealthy: true });
   const sent: string[] = [];
   const ignore = () => undefined;
-  const observe = async (stored) => ({ ...viewOf(world), reservations: stored.reservations });
+  const observe = async (stored) => ({ ...viewOf(world), claims: stored.claims });
   const remover = new Remover({
     observer: {
       quorum: 'control-plane',

@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { loadSettings } from '../../src/config/config-file.js';
 import { UsageError } from '../../src/core/runtime.js';
-import { checkShape } from '../../src/webhook/body.js';
-import { MAX_DEPTH, MAX_VALUES } from '../../src/webhook/limits.js';
-import { BadReview, parseReview } from '../../src/webhook/review.js';
+import { checkShape } from '../../src/webhook/http/body.js';
+import { MAX_DEPTH, MAX_VALUES } from '../../src/webhook/http/limits.js';
+import { BadReview, parseReview } from '../../src/webhook/http/review.js';
 
 const RUNS = { seed: 20_301, numRuns: 2000 };
 

@@ -1,29 +1,29 @@
 import { findingsOf } from '../../src/core/findings/index.js';
-import { nextRemovalStep } from '../../src/core/removal-step.js';
+import { nextRemovalStep } from '../../src/core/removal/step.js';
 import { nextSteps } from '../../src/core/wording/next-steps.js';
 import { stepLine } from '../../src/core/wording/text.js';
 import { describeVerdict, warningsOf } from '../../src/core/wording/verdicts.js';
-import { verdictsOn } from '../scenarios/questions.js';
-import { ago, load, NOW, viewOf } from '../scenarios/scenario.js';
+import { resultOf, verdictsOn } from '../scenarios/questions.js';
+import { ago, load, NOW, REQUEST_FILES, viewOf } from '../scenarios/scenario.js';
 
 const MINUTE = 60_000;
 
-describe.each(['node-delete', 'other-requests', 'evidence', 'advice', 'systems', 'policy', 'stateful-sets'])(
-  '%s',
-  (file) => {
-    test.each(load(file))('%s', (_, given) => {
-      const verdicts = verdictsOn(given);
-      expect(verdicts.map(({ outcome, code }) => `${outcome} ${code}`).join() || 'nothing').toBe(given.expect);
-      for (const text of given.says ?? []) expect(describeVerdict(verdicts[0])).toContain(text);
-      if (given.first) expect(stepLine(nextSteps(verdicts[0])[0])).toContain(given.first);
-      for (const text of given.never ?? []) expect(describeVerdict(verdicts[0])).not.toContain(text);
-      for (const verdict of verdicts) {
-        expect(verdict.reserve ?? false).toBe(['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code));
-        expect(warningsOf(verdict).join()).not.toMatch(/\n|undefined/);
-      }
-    });
-  },
-);
+describe.each(REQUEST_FILES)('%s', (file) => {
+  test.each(load(file))('%s', (_, given) => {
+    const verdicts = verdictsOn(given);
+    const { actual, expected } = resultOf(given);
+    expect(actual).toEqual(expected);
+    for (const text of given.says ?? []) expect(describeVerdict(verdicts[0])).toContain(text);
+    if (given.first) expect(stepLine(nextSteps(verdicts[0])[0])).toContain(given.first);
+    for (const text of given.never ?? []) expect(describeVerdict(verdicts[0])).not.toContain(text);
+    for (const verdict of verdicts) {
+      const isClaimedByWebhook = ['delete-node', 'remove-annotation', 'evict-pod'].includes(verdict.operation);
+      const goes = isClaimedByWebhook && ['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code);
+      if (!('claims' in given) && verdict.operation !== 'cordon') expect(verdict.claim !== undefined).toBe(goes);
+      expect(warningsOf(verdict).join()).not.toMatch(/\n|undefined/);
+    }
+  });
+});
 
 describe('matching', () => {
   test.each(load('matching'))('%s', (_, given) => {
@@ -52,17 +52,24 @@ describe('findings', () => {
 describe('removal steps', () => {
   test.each(load('removal-steps'))('%s', (_, given) => {
     const view = viewOf(given);
-    const { age = '1s', ...spec } = given.record ?? {};
+    const { age = '1s', origin, position, ...spec } = given.record ?? {};
     const record: any = given.record && {
       name: 'r-cp2',
       createdAt: ago(age),
+      origin,
+      position,
       spec: { clusterId: 'c1', memberId: 'a2', intent: 'NodeDeleted', allowHealthy: true, ...spec },
       status: given.status ?? { phase: 'Pending' },
     };
-    const reservation = view.reservations.find(({ name }) => name === 'r-cp2');
-    const watchedMs = NOW - (given.watchedFor ? ago(given.watchedFor) : (reservation?.reservedAt ?? NOW));
+    const claim = view.claims.find(({ name }) => name === 'r-cp2');
+    const watchedMs = NOW - (given.watchedFor ? ago(given.watchedFor) : (claim?.reservedAt ?? NOW));
     const timing = { reservationLapse: 2 * MINUTE, intentLifetime: 10 * MINUTE, distributionGrace: 30_000 };
-    const step: any = nextRemovalStep(view, { record, reservation, watchedMs }, timing, given.mode ?? 'enforce');
+    const step: any = nextRemovalStep(
+      view,
+      { record, claim, watchedMs, reported: given.reported },
+      timing,
+      given.mode ?? 'enforce',
+    );
     const words = [
       step.do,
       step.status?.phase,

@@ -167,7 +167,7 @@ describe('the checkers reject', () => {
       'a running member left to the distribution',
       3,
       [presume(100, 'a'), takenByDistribution(200, 'a')],
-      /^Right member: .* another machine's Node/,
+      /^Right member: .* taken for a dead machine's/,
     ],
     ['an annotation that stops one of two', 2, [admit(100, 'a', { operation: 'annotate' })], /^Quorum holds/],
     [

@@ -74,7 +74,7 @@ it('reserves nothing for a review whose time has run out', async () => {
   }));
   world.api.ensureQuorum('control-plane');
   await play(world, () => drainAndDelete(world, guard, target));
-  expect(world.api.objects.quorum?.reservations).toEqual([]);
+  expect(world.api.objects.quorum?.claims).toEqual([]);
 });
 
 it.each([

@@ -16,7 +16,7 @@ rules:
     verbs: [get, list, watch, create, delete]
   - apiGroups: [etcdguard.dev]
     resources: [etcdmemberremovals]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [etcdguard.dev]
     resources: [etcdquorums/status, etcdmemberremovals/status]
     verbs: [update]

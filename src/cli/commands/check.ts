@@ -1,12 +1,12 @@
+import { nodeSafety } from '../../core/decide/node-safety.js';
 import { formatDuration } from '../../core/duration.js';
 import { looksLikeEtcdHost } from '../../core/nodes.js';
 import { poll } from '../../core/poll.js';
 import type { MemberReport } from '../../core/report.js';
-import { answerAbout } from '../../core/rules/node-question.js';
 import { ClusterMismatch, describeError, UsageError } from '../../core/runtime.js';
 import type { Verdict } from '../../core/verdict.js';
 import { headlineOf } from '../../core/wording/verdicts.js';
-import { statefulSetVerdicts } from '../../observe/node-pods.js';
+import { statefulSetsOn } from '../../observe/node-pods.js';
 import { controlPlaneSource, type Observation } from '../../observe/sources.js';
 import { systemClock } from '../../runtime/clock.js';
 import type { CommonFlags, Context, ExitCode, ReportFlags } from '../context.js';
@@ -43,12 +43,13 @@ function judgeFor(session: Session, operation: string, typed: string): () => Pro
     const subject = await requireNode(session.cluster, typed);
     const [{ view, source, guard }, sets] = await Promise.all([
       viewSource.observe({ nodeName: subject.name, afresh }),
-      statefulSetVerdicts(session, subject, afresh),
+      statefulSetsOn(session, subject, afresh),
     ]);
     const node = view.hosts.find(({ name }) => name === subject.name);
     if (!node) throw await noSuchNode(session.cluster, subject.name);
     const user = await policyUser(session, guard);
-    const own = answerAbout(view, node, operation === 'stop' ? 'stop' : 'delete', sets, session.settings.policy, user);
+    const kind = operation === 'stop' ? 'stop' : 'delete-node';
+    const own = nodeSafety(kind, { node, plane: view, sets }, session.settings.policy, user);
     return {
       source,
       verdict: own,

@@ -2,7 +2,7 @@ import { isTerminating } from '../../core/nodes.js';
 import { isUnknown } from '../../core/verdict.js';
 import { readDeletionHolds } from '../../kube/deletion-holds.js';
 import { reportFor } from '../../observe/findings.js';
-import { statefulSetVerdicts } from '../../observe/node-pods.js';
+import { statefulSetsOn } from '../../observe/node-pods.js';
 import { controlPlaneSource } from '../../observe/sources.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode, type ReportFlags } from '../context.js';
 import { summariseExplanation } from '../explain/summary.js';
@@ -27,7 +27,7 @@ export async function explain(
   const node = hosts.find((host) => host.name === name);
   if (!node) throw orphanedMembers(observation.view, name, flags) ?? (await noSuchNode(cluster, name));
   const holds = isTerminating(node) ? await readDeletionHolds(cluster.api, node) : undefined;
-  const [{ findings }, sets] = await Promise.all([reportFor(session, observation), statefulSetVerdicts(session, node)]);
+  const [{ findings }, sets] = await Promise.all([reportFor(session, observation), statefulSetsOn(session, node)]);
   const user = await policyUser(session, observation.guard);
   const explanation = summariseExplanation({ observation, node, holds, findings, sets, user }, settings.policy, flags);
   printReport(explanation, explanationLines, flags, context);

@@ -1,6 +1,6 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { RemovalRecord } from '../../core/model.js';
-import { FINISHED_RECORDS_KEPT } from '../../core/removal-step.js';
+import { FINISHED_RECORDS_KEPT } from '../../core/removal/records.js';
 import { columns, plain } from '../../core/wording/text.js';
 import { isForbidden } from '../../kube/api-error.js';
 import { auditAnnotation, listAuditEvents } from '../../kube/events.js';

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { loadSettings } from '../../config/config-file.js';
+import { isLock } from '../../core/claims/claim.js';
+import { writeLock } from '../../core/claims/locks.js';
 import { formatDuration } from '../../core/duration.js';
-import { writeLock } from '../../core/holds.js';
 import type { NodeFacts } from '../../core/model.js';
 import { CONTROL_PLANE_QUORUM, LOCK_ANNOTATION } from '../../core/names.js';
 import { looksLikeEtcdHost } from '../../core/nodes.js';
@@ -107,9 +108,9 @@ async function unsettled(
   );
 }
 
-function isLeaderOff({ holds = [], report }: StoredQuorum, lockId: string): boolean {
-  const members = holds
-    .filter(({ id }) => id === lockId)
+function isLeaderOff({ claims, report }: StoredQuorum, lockId: string): boolean {
+  const members = claims
+    .filter((claim) => isLock(claim) && claim.lockId === lockId)
     .map(({ memberId }) => report?.members.find(({ id }) => id === memberId));
   return members.every((member) => !member || (member.leaving !== undefined && !member.leader));
 }
@@ -155,8 +156,8 @@ export async function unlock(flags: CommonFlags, context: Context, [typed = '']:
   const node = await requireNode(cluster, typed);
   const wasLocked = LOCK_ANNOTATION in node.annotations;
   if (wasLocked) await setLock(cluster.api, node, null);
-  const isReleased = ({ holds = [] }: StoredQuorum): boolean =>
-    !holds.some((hold) => hold.kind === 'lock' && hold.node.uid === node.uid);
+  const isReleased = ({ claims }: StoredQuorum): boolean =>
+    !claims.some((claim) => isLock(claim) && claim.object.uid === node.uid);
   const holding = await unsettled(cluster, context, isReleased);
   printLine(context, wasLocked ? `Unlocked: ${node.name} is unlocked.` : `Nothing to do: ${node.name} is not locked.`);
   const warnings = holding.length > 0 ? [`the guard has yet to release it in ${holding.join(' and ')}`] : [];

@@ -4,7 +4,7 @@ import { reconcileAsLeader, type ReconcileOptions, type ReconcileResult } from '
 import { CodedError } from '../../core/errors.js';
 import { CONTROL_PLANE_QUORUM } from '../../core/names.js';
 import { poll } from '../../core/poll.js';
-import { isFinished } from '../../core/removal-step.js';
+import { isFinished } from '../../core/removal/records.js';
 import { describeError } from '../../core/runtime.js';
 import { KubeEvents } from '../../kube/events.js';
 import { guardControlPlane, guardStatefulSet } from '../../observe/connect.js';

@@ -1,9 +1,9 @@
 import { parseMemberId } from '../../core/addresses.js';
 import { CodedError } from '../../core/errors.js';
+import { ofMember } from '../../core/decide/disruption.js';
 import { hostOf } from '../../core/members.js';
 import type { Member } from '../../core/model.js';
 import { isTerminating } from '../../core/nodes.js';
-import { decideMemberRemoval } from '../../core/rules/member-removal.js';
 import { UsageError } from '../../core/runtime.js';
 import { isControlPlane, type View } from '../../core/view.js';
 import { memberRows, removeMemberCommand, stateOf } from '../../core/wording/members.js';
@@ -15,7 +15,7 @@ import { type CommonFlags, type Context } from '../context.js';
 import { printLine } from '../output/printer.js';
 import { refusal } from '../output/verdict-text.js';
 import { assertGuarded, confirmPlan, openForChange } from '../plan.js';
-import { recordedRefusal, underPolicy } from '../policy.js';
+import { decideAsUser, recordedRefusal } from '../policy.js';
 import { allowOtherApiServers } from '../removal/api-retry.js';
 import { membersLike, membersNamed } from '../removal/member-choice.js';
 import { assertGuardRemoves, describeRemover, Removal } from '../removal/removal.js';
@@ -84,7 +84,11 @@ export async function removeMember(
   }
   const target = chooseMember(view, typed, flags);
   const allowHealthy = flags.healthy ?? false;
-  const verdict = await underPolicy(session, observation.guard, decideMemberRemoval(view, target.id, allowHealthy));
+  const verdict = await decideAsUser(
+    session,
+    observation,
+    ofMember(view, 'remove-member', target.id, { allowHealthy }),
+  );
   if (verdict.outcome === 'refuse') throw await recordedRefusal(session, observation.guard, verdict);
   assertGuardRemoves(observation, session);
   const snapshot = await snapshotPlan(session, observation);

@@ -1,6 +1,6 @@
+import { planRetirement, type Retirement } from '../../core/decide/retirement.js';
 import type { NodeFacts } from '../../core/model.js';
 import { isTerminating } from '../../core/nodes.js';
-import { decideRetirement, type Retirement, withPolicy } from '../../core/rules/retirement.js';
 import type { ControlPlaneView } from '../../core/view.js';
 import { sh } from '../../core/wording/text.js';
 import { headlineOf, policyWarnings } from '../../core/wording/verdicts.js';
@@ -46,9 +46,8 @@ async function progressOf(
   const observation = await viewSource.observe({ nodeName: subject.name, beforeChange: true });
   const node = observation.view.hosts.find(({ uid }) => uid === subject.uid);
   if (!node) throw new Error(`Node ${subject.name} was deleted meanwhile; run this again to see what is left`);
-  const [{ view, guard }, { policy }] = [observation, session.settings];
-  const safety = decideRetirement(view, node, policy.refuseUnsafeCordon);
-  const retirement = withPolicy(safety, view, node, policy, await policyUser(session, guard));
+  const { view, guard } = observation;
+  const retirement = planRetirement(view, node, session.settings.policy, await policyUser(session, guard));
   if (retirement.verdict.outcome === 'refuse') throw await recordedRefusal(session, guard, retirement.verdict);
   if (retirement.target) assertGuardRemoves(observation, session);
   return { ...retirement, observation, node };

@@ -20,9 +20,9 @@ import { systemClock } from '../../runtime/clock.js';
 import { createLogger } from '../../runtime/logger.js';
 import { readText } from '../../runtime/text.js';
 import { handlerOver } from '../../webhook/assemble.js';
-import { drain, listen, parseAddress } from '../../webhook/listener.js';
-import { REJECTION_CODES } from '../../webhook/review.js';
-import { createWebhookServer } from '../../webhook/server.js';
+import { drain, listen, parseAddress } from '../../webhook/http/listener.js';
+import { REJECTION_CODES } from '../../webhook/http/review.js';
+import { createWebhookServer } from '../../webhook/http/server.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode } from '../context.js';
 
 export interface ServeFlags extends CommonFlags {

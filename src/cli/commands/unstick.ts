@@ -2,12 +2,11 @@ import { formatDuration } from '../../core/duration.js';
 import { CodedError } from '../../core/errors.js';
 import { type DeletionHolds, listSome } from '../../core/findings/deletion-holds.js';
 import { answers } from '../../core/health.js';
-import { membersOn } from '../../core/members.js';
+import { membersOn, signOfLifeOn } from '../../core/members.js';
 import type { NodeFacts } from '../../core/model.js';
 import { OUT_OF_SERVICE_TAINT } from '../../core/names.js';
 import { isOutOfService, looksLikeEtcdHost } from '../../core/nodes.js';
 import { poll } from '../../core/poll.js';
-import { signOfLifeOn } from '../../core/rules/node-removal.js';
 import { type ControlPlaneView, isListCurrent } from '../../core/view.js';
 import { count, sh, stepLine } from '../../core/wording/text.js';
 import { readDeletionHolds } from '../../kube/deletion-holds.js';
@@ -59,7 +58,7 @@ async function deadNode(
       'EtcdUnreachable',
       `there is no telling whether the member on ${node.name} answers: ${view.etcd.reachable ? 'the member list is not current' : view.etcd.cause}`,
     );
-  const live = signOfLifeOn(view, node);
+  const live = signOfLifeOn(view.members, node);
   if (!live) return node;
   const sign = answers(live) ? 'answers, so the machine is running' : `may be running (${live.detail ?? 'no answer'})`;
   const message = `etcd member ${live.id} on ${node.name} ${sign}. ${DANGER}`;

@@ -1,13 +1,11 @@
+import { nodeSafety, type SetOnNode } from '../../core/decide/node-safety.js';
+import type { Policy, User } from '../../core/decide/policy.js';
 import { type DeletionHolds, describeHolds } from '../../core/findings/deletion-holds.js';
 import type { Finding } from '../../core/findings/finding.js';
 import { membersOn, suspectedOn, unplacedVoters } from '../../core/members.js';
 import type { NodeFacts } from '../../core/model.js';
 import { isTerminating, looksLikeEtcdHost } from '../../core/nodes.js';
-import type { Policy, User } from '../../core/policy.js';
 import { type MemberReport, reportOf } from '../../core/report.js';
-import { answerAbout } from '../../core/rules/node-question.js';
-import { decideStop, type DeletePolicy } from '../../core/rules/node-removal.js';
-import type { Verdict } from '../../core/verdict.js';
 import { type ControlPlaneView, isListCurrent } from '../../core/view.js';
 import { stepsOut } from '../../core/wording/stuck-node.js';
 import type { Step } from '../../core/wording/text.js';
@@ -45,15 +43,11 @@ export interface NodeEvidence {
   node: NodeFacts;
   holds?: DeletionHolds;
   findings: Finding[];
-  sets: Verdict[];
+  sets: SetOnNode[];
   user: User;
 }
 
-export function summariseExplanation(
-  evidence: NodeEvidence,
-  policy: DeletePolicy & Policy,
-  flags: CommonFlags,
-): Explanation {
+export function summariseExplanation(evidence: NodeEvidence, policy: Policy, flags: CommonFlags): Explanation {
   const { observation, node, holds, findings, sets, user } = evidence;
   const { view, guard } = observation;
   const guardFault =
@@ -63,10 +57,12 @@ export function summariseExplanation(
   const provenEmpty =
     view.topology === 'Stacked'
       ? isListCurrent(view) && !(looksLikeEtcdHost(node) && unplacedVoters(view.members).length > 0)
-      : decideStop(view, node).code === 'NotAMember';
+      : nodeSafety('stop', { node, plane: view, sets: [] }, policy, user).code === 'NotAMember';
   // What holds this Node is spelt out above its findings, and other Nodes' labels have no bearing on it.
   const bears = ({ code, subject }: Finding): boolean =>
     code !== 'NodeDeletionStuck' && (code !== 'RoleDrift' || subject === node.name);
+  const answerTo = (kind: 'delete-node' | 'stop'): VerdictSummary =>
+    summariseVerdict(nodeSafety(kind, { node, plane: view, sets }, policy, user), flags);
   return {
     node: node.name,
     ready: node.ready,
@@ -76,10 +72,10 @@ export function summariseExplanation(
     guard: summariseGuard(observation.guard),
     observedAt: new Date(view.now).toISOString(),
     memberIds: memberIds.length > 0 || provenEmpty ? memberIds : undefined,
-    statefulSets: sets.flatMap((verdict) => verdict.view?.quorum ?? []),
+    statefulSets: sets.flatMap((set) => ('view' in set ? set.quorum : [])),
     members: reportOf(view, []).members,
-    delete: terminating ? undefined : summariseVerdict(answerAbout(view, node, 'delete', sets, policy, user), flags),
-    stop: terminating ? undefined : summariseVerdict(answerAbout(view, node, 'stop', sets, policy, user), flags),
+    delete: terminating ? undefined : answerTo('delete-node'),
+    stop: terminating ? undefined : answerTo('stop'),
     holds: terminating ? describeHolds(view, node, holds) : [],
     nextSteps: terminating
       ? stepsOut(view, node, holds, observation.records, guardFault).map((step) => withConnectionFlags(step, flags))

@@ -8,7 +8,8 @@ import { hostOf } from '../../core/members.js';
 import type { Member, RemovalRecord, RemovalSpec } from '../../core/model.js';
 import { poll } from '../../core/poll.js';
 import type { QuorumStore, RemovalStore } from '../../core/ports.js';
-import { isFinished } from '../../core/removal-step.js';
+import { isFinished } from '../../core/removal/records.js';
+import { positionOf } from '../../core/removal/restore.js';
 import type { Log } from '../../core/runtime.js';
 import { alarmsIn, isControlPlane } from '../../core/view.js';
 import { alarmSteps, describeAlarm } from '../../core/wording/cluster.js';
@@ -151,13 +152,19 @@ export class Removal {
     const isRecent = ({ createdAt }: RemovalRecord): boolean =>
       view.now - createdAt < this.session.settings.timing.intentLifetime / 2;
     const earlier = records.find(
-      (record) => !isFinished(record) && isRecent(record) && same.every((key) => record.spec[key] === spec[key]),
+      (record) =>
+        !isFinished(record) &&
+        record.origin !== 'copy' &&
+        isRecent(record) &&
+        same.every((key) => record.spec[key] === spec[key]),
     );
     const name = earlier?.name ?? `${target.id}-${randomBytes(4).toString('hex')}`;
     if (this.session.context.signal.aborted) throw new Refusal('Interrupted', 'the member is kept.');
     // A create that timed out may have committed. Its repeat then finds the name taken, which is as good.
     if (!earlier)
-      await retryOnApiError(this.session, this.deadline, () => this.records.create(name, spec).catch(asRefusal));
+      await retryOnApiError(this.session, this.deadline, () =>
+        this.records.create(name, spec, positionOf(view.members)).catch(asRefusal),
+      );
     if (this.observation.guard.state !== 'absent')
       printLine(this.session.context, `${earlier ? 'Taking up' : 'Created'} EtcdMemberRemoval ${name}.`);
     return name;
@@ -221,7 +228,7 @@ export class Removal {
       throw stopped('the removal has begun, and cannot be withdrawn.', [follow], EXIT.unknown);
     }
     if (!(await retryOnApiError(this.session, this.deadline, () => this.records.withdraw(record)))) return;
-    // With no guard running, its reservation is ours to release.
+    // With no guard running, its claim is ours to release.
     await retryOnApiError(this.session, this.deadline, () => this.advance()).catch(() => undefined);
     const exitCode = code === undefined && !interrupted ? EXIT.unknown : EXIT.refused;
     const { ifKept } = this.request;

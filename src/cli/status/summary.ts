@@ -1,8 +1,9 @@
+import { isLock } from '../../core/claims/claim.js';
 import { bySeverity, type Finding } from '../../core/findings/finding.js';
 import { memberlessNodes } from '../../core/findings/nodes.js';
 import type { Host, Member, Mode, RemovalPhase, RemovalRecord } from '../../core/model.js';
 import { overrideOf } from '../../core/nodes.js';
-import { isFinished } from '../../core/removal-step.js';
+import { isFinished } from '../../core/removal/records.js';
 import type { Report } from '../../core/report.js';
 import { removeMemberCommand } from '../../core/wording/members.js';
 import type { Step } from '../../core/wording/text.js';
@@ -103,7 +104,7 @@ function nodesAwaitingMembers({ view }: Observation, findings: Finding[]): Step[
 
 export function summariseQuorum(observation: Observation, report: Report, flags: CommonFlags): QuorumStatus {
   const { findings } = report;
-  const { hosts, holds = [] } = observation.view;
+  const { hosts, claims } = observation.view;
   return {
     quorum: observation.view.quorum,
     source: observation.source,
@@ -114,14 +115,12 @@ export function summariseQuorum(observation: Observation, report: Report, flags:
       const reason = overrideOf(host);
       return reason === undefined ? [] : { kind: host.kind, name: host.name, reason };
     }),
-    locks: holds
-      .filter(({ kind }) => kind === 'lock')
-      .map(({ node, memberId, user, reservedAt, ttlSeconds }) => ({
-        node: node.name,
-        memberId,
-        user,
-        until: new Date(reservedAt + 1000 * ttlSeconds).toISOString(),
-      })),
+    locks: claims.filter(isLock).map(({ object: node, memberId, user, reservedAt, ttlSeconds }) => ({
+      node: node.name,
+      memberId,
+      user,
+      until: new Date(reservedAt + 1000 * ttlSeconds).toISOString(),
+    })),
     notes: [...joinsOfUnknownAge(observation, findings), ...nodesAwaitingMembers(observation, findings)].map((step) =>
       withConnectionFlags(step, flags),
     ),

@@ -17,6 +17,7 @@ export const FINDING_CODES = [
   'MemberLagging',
   'RemovalBlocked',
   'RemovalInvalid',
+  'CrdOutdated',
   'NodeDeletionStuck',
   'RoleDrift',
   'PreStopRemovesMember',

@@ -1,14 +1,11 @@
 import { STOPPING_API_SERVER } from '../departure.js';
 import type { RemovalList, RemovalRecord } from '../model.js';
 import { CONTROL_PLANE_QUORUM } from '../names.js';
-import { isFinished } from '../removal-step.js';
+import { isFinished } from '../removal/records.js';
 import type { View } from '../view.js';
 import { sh, type Step } from '../wording/text.js';
+import { missingCrdFinding } from './crds.js';
 import { type Finding, finding } from './finding.js';
-
-/** The subject of the finding that says that no removal can be recorded. */
-export const REMOVAL_CRD = 'etcdmemberremovals.etcdguard.dev';
-export const CRD_MISSING = 'the EtcdMemberRemoval CRD is not installed, so no member can be removed';
 
 /** Findings are stored in one object, so a flood of records gets only this many of each code. */
 const MAX_FINDINGS = 10;
@@ -41,12 +38,7 @@ function isWaiting({ createdAt, status }: RemovalRecord, now: number): boolean {
 
 /** What belongs to no etcd is reported with the control plane's. */
 function invalidFindings({ records, invalid, crdMissing }: RemovalList): Finding[] {
-  if (crdMissing)
-    return [
-      finding('RemovalInvalid', REMOVAL_CRD, `Removals cannot be recorded: ${CRD_MISSING}.`, [
-        { text: "Apply the chart's CRDs; helm template needs --include-crds" },
-      ]),
-    ];
+  if (crdMissing) return [missingCrdFinding()];
   const misdirected = records
     .filter(({ status }) => status.code === 'RemovalInvalid')
     .map(({ name, status }) => ({ name, why: (status.message ?? '').replace(/\.$/, '') }));

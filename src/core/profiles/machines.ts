@@ -30,3 +30,8 @@ export function ownerKindOf(node: NodeFacts): string | undefined {
 export function controlPlaneMachineOf(node: NodeFacts): Machine | undefined {
   return ownerKindOf(node)?.endsWith('ControlPlane') ? machineOf(node) : undefined;
 }
+
+/** A cluster that manages itself sees its Machine controller as a ServiceAccount, upstream's or Rancher's. */
+export function isMachineController(username: string): boolean {
+  return /\b(capi|cluster-api|machine|cattle)\b/.test(username);
+}

@@ -41,8 +41,6 @@ export interface Profile extends System {
   externalEtcd?: ExternalEtcdSetting;
   /** By finalizer: who owns it, and what it waits for. */
   finalizerOwners?: Record<string, string>;
-  /** Its controllers that delete the Nodes of machines that seem gone. */
-  infrastructureControllers?: string[];
   recognises(node: NodeFacts): boolean;
   topology(facts: { nodes: NodeFacts[]; externalEndpoints?: string[] }): Topology;
   /** A member's Node needs one of these labels. The first is the one to restore. */

@@ -40,7 +40,6 @@ function rancherProfile(
       !nodes.some(hasRoleLabel) || nodes.filter(hasRoleLabel).some(runsEtcd) ? 'Stacked' : 'Absent',
     memberRoleLabels: [ETCD_LABEL],
     finalizerOwners: FINALIZER_OWNERS,
-    infrastructureControllers: [`${name}-cloud-controller-manager`],
     roleLabelValue: 'true',
     remover: 'distribution',
     distribution: {
@@ -73,10 +72,6 @@ export const k3s: Profile = {
 
 export const rke2: Profile = {
   ...rancherProfile('rke2', 'RKE2', { removeRule: 'stop', twoToOneSetting: 'allowRke2TwoToOne' }),
-  infrastructureControllers: [
-    'rke2-cloud-controller-manager',
-    'system:serviceaccount:kube-system:harvester-cloud-provider',
-  ],
   afterRemoval: (name) => `run systemctl disable --now rke2-server on ${name}, or switch it off`,
   stuckDeletionNote: (node) =>
     isHarvester(node) ? 'Harvester promotes a worker only once this Node object is gone' : undefined,

@@ -1,3 +1,5 @@
+import { isLock } from '../claims/claim.js';
+import { APPLY_CRDS, QUORUM_CRD } from '../findings/crds.js';
 import { hostlessVoters, isCordoned, membersOn, suspectedOn } from '../members.js';
 import type { Member } from '../model.js';
 import { PRESTOP_FIX } from '../profiles/stateful-set.js';
@@ -45,11 +47,11 @@ function drainStep(nodeName: string, text: string): Step {
   return { text, command: sh`kubectl drain ${nodeName} --ignore-daemonsets --delete-emptydir-data` };
 }
 
-function unlockSteps({ holds = [] }: View, member: Member): Step[] {
-  return holds
-    .filter(({ kind, memberId }) => kind === 'lock' && memberId === member.id)
+function unlockSteps({ claims }: View, member: Member): Step[] {
+  return claims
+    .filter((claim) => isLock(claim) && claim.memberId === member.id)
     .slice(-1)
-    .flatMap(({ node, user }) => [
+    .flatMap(({ object: node, user }) => [
       { text: `Wait for ${node.name}, which ${user} has locked` },
       { text: `If the work on ${node.name} is over, give its lock back`, command: sh`etcd-guard unlock ${node.name}` },
     ]);
@@ -207,19 +209,25 @@ const STEPS: Partial<Record<ReasonCode, (verdict: Verdict) => Step[]>> = {
   EtcdAlarm: corruptionSteps,
   EtcdUnreachable: () => [DOCTOR],
   CannotDecide: () => [DOCTOR],
-  CannotReserve: () => [{ text: 'Try again, and look for an etcd alarm', command: 'etcd-guard status' }],
+  CannotReserve: ({ view }) =>
+    view?.unusableCrds?.includes(QUORUM_CRD)
+      ? [APPLY_CRDS]
+      : [{ text: 'Try again, and look for an etcd alarm', command: 'etcd-guard status' }],
   BelowMinimumVoters: () => [{ text: 'Add a member first' }],
   MemberRecovering: () => [{ text: 'Wait, and try again' }],
   SnapshotTooOld: ({ view }) => (view ? [snapshotStep(view)] : []),
   PreStopRemovesMember: () => [{ text: `${PRESTOP_FIX}; that restarts each Pod, which runs its old hook once more` }],
   LastControlPlane: () => [{ text: 'Add a Node with an API server first' }],
   LastMember: () => [{ text: 'Join another control-plane Node first' }],
-  AutomatedDelete: ({ view, target, host }) => [
+  AutomatedDelete: ({ view, target, host, particulars }) => [
     ...(view && target && target.health !== 'healthy' ? [waitStep(view, target)] : []),
     {
       text: 'If the machine is gone for good, delete its Node yourself',
       command: sh`kubectl cordon ${host?.name ?? ''} && kubectl delete node ${host?.name ?? ''}`,
     },
+    particulars?.automation?.mayDrainFirst
+      ? { text: 'A pipeline that means to remove the member must drain the Node before it deletes it' }
+      : { text: 'This account is taken for a controller that tidies up Nodes. Use your own, or etcd-guard retire' },
   ],
   NodeNotCordoned: notCordonedSteps,
   RoleLabelProtected: (verdict) => (machineSteps(verdict).length > 0 ? machineSteps(verdict) : retireStep(verdict)),

@@ -1,8 +1,9 @@
+import { removalOf } from '../claims/claim.js';
 import { type DeletionHolds, hasStranded, stepsToFree } from '../findings/deletion-holds.js';
 import type { NodeFacts, RemovalRecord } from '../model.js';
 import { FINALIZER } from '../names.js';
 import { isOutOfService, overrideOf } from '../nodes.js';
-import { isFinished } from '../removal-step.js';
+import { isFinished } from '../removal/records.js';
 import type { ControlPlaneView } from '../view.js';
 import { overrideCommand } from './members.js';
 import { sh, type Step } from './text.js';
@@ -13,13 +14,13 @@ function dropFinalizerCommand(node: NodeFacts): string {
   return sh`kubectl patch node ${node.name} --patch ${patch}`;
 }
 
-/** A reservation outlives its Node, and an override does not. So what becomes of the member depends on the order. */
+/** A claim outlives its Node, and an override does not. So only a guard that sees the override keeps a dead member. */
 function stepsPastOurFinalizer(view: ControlPlaneView, node: NodeFacts): Step[] {
-  const reservation = view.reservations.find(({ object }) => object.uid === node.uid);
+  const claim = removalOf(view.claims, node);
   const command = dropFinalizerCommand(node);
-  if (!reservation) return [{ text: 'Or let the Node go, and keep its member in etcd', command }];
-  const goOn = { text: 'Or let the Node go; the guard still removes its member when it is back', command };
-  if (reservation.phase === 'Removing') return [goOn];
+  if (!claim) return [{ text: 'Or let the Node go, and keep its member in etcd', command }];
+  if (claim.phase === 'Removing')
+    return [{ text: 'Or let the Node go; the guard still removes its member when it is back', command }];
   return [
     overrideOf(node) === undefined
       ? {
@@ -27,7 +28,7 @@ function stepsPastOurFinalizer(view: ControlPlaneView, node: NodeFacts): Step[] 
           command: overrideCommand(node),
         }
       : { text: 'To keep the member, leave the finalizer to the guard: it has yet to see the override' },
-    goOn,
+    { text: 'Or let the Node go; when the guard is back, it removes the member only if that is down', command },
   ];
 }
 

@@ -1,3 +1,6 @@
+import { removalOf } from '../claims/claim.js';
+import { formatDuration } from '../duration.js';
+import { isSeenRunning } from '../health.js';
 import { isCordoned, membersOn } from '../members.js';
 import type { Member } from '../model.js';
 import { FINALIZER } from '../names.js';
@@ -40,7 +43,7 @@ function cordonedOthers({ view, target }: Verdict): string {
 function unreadable(verdict: Verdict, name: string): string {
   const etcd = verdict.view?.etcd;
   const cause =
-    (etcd?.reachable === false ? etcd.cause : verdict.detail) ??
+    (etcd?.reachable === false ? etcd.cause : verdict.particulars?.cause) ??
     'no member serves reads, so its member list may be out of date';
   return `${etcdOf(verdict)} cannot be read, so there is no telling whether it can spare ${name}: ${cause}`;
 }
@@ -80,11 +83,11 @@ function overridden(verdict: Verdict, name: string): string {
     : `${head}; the guard will not remove its member for this request`;
 }
 
-function notAMember({ view, host, detail }: Verdict, name: string): string {
+function notAMember({ view, host, particulars }: Verdict, name: string): string {
   if (view?.topology === 'Unguarded')
     return `${name} has no control-plane role; the control plane's etcd is not guarded`;
   if (view && view.topology !== 'Stacked') return "this cluster's Nodes host no etcd";
-  return host ? `${name} hosts no etcd member` : `etcd has no member ${detail ?? ''}`;
+  return host ? `${name} hosts no etcd member` : `etcd has no member ${particulars?.memberId ?? ''}`;
 }
 
 function managed(verdict: Verdict, name: string): string {
@@ -92,14 +95,27 @@ function managed(verdict: Verdict, name: string): string {
   const { profile } = verdict.view ?? {};
   const controller = profile?.remover === 'machine-controller' ? profile.title : 'a Machine controller';
   const owner = `${name} belongs to ${controller}${machine ? `'s Machine ${machine.namespace}/${machine.name}` : ''}`;
-  return verdict.outcome === 'refuse'
+  return verdict.outcome === 'refuse' && verdict.target && isSeenRunning(verdict.target)
     ? `${owner}, and its etcd member is running`
     : `${owner}, which looks after its etcd member`;
 }
 
 function memberRemains({ view, host }: Verdict, name: string, member: string): string {
-  const goesOn = view?.reservations.some(({ object }) => object.uid === host?.uid);
+  const goesOn = view && host && removalOf(view.claims, host);
   return `${name} is losing its finalizers while ${member} is still in etcd; ${goesOn ? `the removal goes on without ${FINALIZER}` : 'the guard has no request to remove it'}`;
+}
+
+function locked({ particulars }: Verdict, name: string): string {
+  const { ttlSeconds = 0, reason = '', replaces } = particulars?.lock ?? {};
+  const why = reason === '' ? '' : ` (${JSON.stringify(reason.slice(0, 200))})`;
+  const instead = replaces === undefined ? '' : `, in place of the lock of ${replaces}`;
+  return `${name} is locked for ${formatDuration(1000 * ttlSeconds)}${why}${instead}`;
+}
+
+function automated({ particulars }: Verdict, name: string, member: string): string {
+  const { user = 'a controller', mayDrainFirst = false } = particulars?.automation ?? {};
+  const undrained = mayDrainFirst ? ' without draining it' : '';
+  return `${user} asked to delete ${name}${undrained}, but ${member} has not been unreachable long enough to be taken for dead`;
 }
 
 export function describeObjection({ rule, message }: Objection): string {
@@ -144,18 +160,17 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
   OverrideSet: (verdict, name) =>
     `${name} has the override (${quotedOverride(verdict)}), so it can be taken out unchecked`,
   Probed: ({ view }) => `${view?.quorum ?? 'etcd'} was probed, as a dry run asked`,
-  Locked: ({ detail }, name) => `${name} is locked ${detail ?? ''}`,
+  Locked: locked,
   Unlocked: (_, name) => `${name} is unlocked`,
   QuorumAtRisk: describeQuorum,
-  AutomatedDelete: ({ detail }, name, member) =>
-    `${detail ?? 'a controller'} asked to delete ${name}, but ${member} has not been unreachable long enough to be taken for dead`,
+  AutomatedDelete: automated,
   NodeNotCordoned: ({ target }, name, member) =>
     target?.health === 'silent'
       ? `${member} is down, but Node ${name} is still Ready: its machine has only just gone off, or only its etcd has stopped`
       : `${name} is still in service, and deleting it removes ${member} for good; drain it first`,
-  CannotReserve: ({ detail }, name) =>
-    `the guard could not record that ${name} is leaving: ${detail ?? 'unknown cause'}`,
-  CannotDecide: ({ detail }) => `the guard cannot judge this request: ${detail ?? 'unknown cause'}`,
+  CannotReserve: ({ particulars }, name) =>
+    `the guard could not record that ${name} is leaving: ${particulars?.cause ?? 'unknown cause'}`,
+  CannotDecide: ({ particulars }) => `the guard cannot judge this request: ${particulars?.cause ?? 'unknown cause'}`,
   MemberWillBeRemoved: (verdict, name, member) =>
     `${member} (${name}) will be removed${toleranceLeft(verdict.view, verdict.target)}${cordonedOthers(verdict)}`,
   MemberWillStop: describeQuorum,
@@ -164,12 +179,12 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
   MemberSilent: (_, name, member) => `${member} (${name}) is already down`,
   NoFaultTolerance: (verdict, name) =>
     `${etcdOf(verdict)} has fewer than 3 replicas, so it is unavailable until ${name} is back`,
-  RoleLabelProtected: ({ detail }, name, member) =>
-    `${name} hosts ${member}, and is known as an etcd host by its label ${detail ?? ''}`,
-  RoleTaintRemoved: ({ detail }, name) =>
-    `without the taint ${detail ?? ''}, ordinary Pods can run on ${name} and compete with etcd`,
+  RoleLabelProtected: ({ particulars }, name, member) =>
+    `${name} hosts ${member}, and is known as an etcd host by its label ${particulars?.key ?? ''}`,
+  RoleTaintRemoved: ({ particulars }, name) =>
+    `without the taint ${particulars?.key ?? ''}, ordinary Pods can run on ${name} and compete with etcd`,
   IdentityProtected: (verdict, name, member) =>
-    `${verdict.view?.profile.title ?? 'the system'} needs the annotation ${verdict.detail ?? ''} to remove ${member} when ${name} is deleted`,
+    `${verdict.view?.profile.title ?? 'the system'} needs the annotation ${verdict.particulars?.key ?? ''} to remove ${member} when ${name} is deleted`,
   MemberRemains: memberRemains,
   StaleMember: (_, name, member) =>
     `unreachable ${member} has the name or address of ${name}, which cannot join etcd until it is removed`,

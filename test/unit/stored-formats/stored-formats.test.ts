@@ -27,7 +27,8 @@ test.each([
   const { api, written } = apiWith(stored);
   const store = new KubeQuorumStore(api);
   await store.write((await store.read('control-plane'))!, {});
-  expect(written).toEqual([{ ...stored, status: { ...stored.status, staleAfter: withConditions.staleAfter } }]);
+  const added = { staleAfter: withConditions.staleAfter, objectUID: stored.metadata.uid };
+  expect(written).toEqual([{ ...stored, status: { ...stored.status, ...added } }]);
 });
 
 test('a stored EtcdMemberRemoval is read and written back whole', async () => {
@@ -49,4 +50,25 @@ test('a stored EtcdMemberRemoval keeps its snapshot', async () => {
 test('a reservation that cannot be read stops the guard, and is never dropped', async () => {
   const { api } = apiWith({ ...quorum, status: { ...quorum.status, reservations: [{ memberId: 'a1' }] } });
   await expect(new KubeQuorumStore(api).read('control-plane')).rejects.toThrow('status.reservations[0]');
+});
+
+test('a claim of a kind that only a later release knows stops the guard too', async () => {
+  const reservations = [{ ...quorum.status.reservations[0], intent: 'Later' }];
+  const { api } = apiWith({ ...quorum, status: { ...quorum.status, reservations } });
+  await expect(new KubeQuorumStore(api).read('control-plane')).rejects.toThrow('status.reservations[0].intent');
+});
+
+test("the claims in a copy of an EtcdQuorum's status do not count", async () => {
+  const { api } = apiWith({ ...quorum, status: { ...quorum.status, objectUID: 'another' } });
+  expect((await new KubeQuorumStore(api).read('control-plane'))!.claims).toEqual([]);
+});
+
+test.each([
+  [{}, 'unmarked'],
+  [{ annotations: { 'etcdguard.dev/uid': removal.metadata.uid } }, 'own'],
+  [{ annotations: { 'etcdguard.dev/uid': 'another' } }, 'copy'],
+  [{ labels: { 'velero.io/restore-name': 'nightly' } }, 'copy'],
+])('a stored EtcdMemberRemoval with %j is %s', async (metadata, origin) => {
+  const { api } = apiWith({ ...removal, metadata: { ...removal.metadata, ...metadata } });
+  expect((await new KubeRemovalStore(api).list()).records).toMatchObject([{ origin }]);
 });

@@ -1,0 +1,38 @@
+import type { Claim, NodeFacts, PodStopClaim, RemovalClaim } from '../model.js';
+import { isTerminating } from '../nodes.js';
+import { isStatefulSet, type View } from '../view.js';
+import { isLock, stateOfUpdate } from './claim.js';
+
+/** `pending`: its request may still take effect. `active`: it has. `expired`: a lock has had its time. */
+export type ClaimState = 'pending' | 'active' | 'expired' | 'over';
+
+/** The view must have read the Pods live, and before the probe. */
+function stateOfPodStop(view: View, { object, memberId }: PodStopClaim): ClaimState {
+  if (!isStatefulSet(view)) return 'over';
+  if (!view.set) return view.missing ? 'over' : 'active';
+  const pod = view.hosts.find(({ name }) => name === object.name);
+  if (pod?.uid === object.uid) return isTerminating(pod) ? 'active' : 'pending';
+  if (!view.etcd.reachable || !view.etcd.quorate) return 'active';
+  const member = view.members.find(({ id }) => id === memberId);
+  const isBack = member?.health === 'healthy' && pod !== undefined && (pod.running || pod.ready);
+  return !member || isBack ? 'over' : 'active';
+}
+
+export interface ClaimFacts {
+  view: View;
+  /** For a lock or a cordon: its Node, read after `ageMs` was taken. */
+  node?: NodeFacts;
+  ageMs: number;
+}
+
+/** The rule for ending a claim to stop a member. A removal's claim ends with its removal steps. */
+export function stateOfClaim(
+  claim: Exclude<Claim, RemovalClaim>,
+  { view, node, ageMs }: ClaimFacts,
+  lapseMs: number,
+): ClaimState {
+  const state = claim.intent === 'Evicted' ? stateOfPodStop(view, claim) : stateOfUpdate(claim, node);
+  if (state === 'pending') return ageMs > lapseMs ? 'over' : 'pending';
+  if (state !== 'locked') return state;
+  return isLock(claim) && ageMs >= 1000 * claim.ttlSeconds ? 'expired' : 'active';
+}

@@ -1,0 +1,97 @@
+import { policyNames } from '../../core/audit.js';
+import type { Mode } from '../../core/model.js';
+import { DOCTOR_ANNOTATION } from '../../core/names.js';
+import { countVoters } from '../../core/quorum.js';
+import { overrideOn } from '../../core/decide/policy.js';
+import { type Verdict, worstOf } from '../../core/verdict.js';
+import { plain } from '../../core/wording/text.js';
+import { describeVerdict, warningsOf } from '../../core/wording/verdicts.js';
+import type { Review } from './review.js';
+
+export type Decision = 'allowed' | 'denied' | 'would-deny';
+
+export interface Reply {
+  decision: Decision;
+  /** The verdict that speaks for the request. */
+  verdict: Verdict;
+  /** The verdicts that took effect. */
+  audited: Verdict[];
+  auditAnnotations: Record<string, string>;
+  body: unknown;
+}
+
+function concernsOverride({ code, objections = [] }: Verdict): boolean {
+  return code === 'Overridden' || code === 'OverrideSet' || objections.some(({ action }) => action === 'overridden');
+}
+
+function auditAnnotationsOf(
+  decision: Decision,
+  verdict: Verdict,
+  audited: Verdict[],
+  dryRun: boolean,
+): Record<string, string> {
+  const { code, target, view } = verdict;
+  const annotations: Record<string, string> = { decision, reason: code };
+  if (target) annotations.member = target.id;
+  if (view?.etcd.reachable) {
+    const { voters, healthy } = countVoters(view.members);
+    annotations.voters = String(voters);
+    annotations['healthy-voters'] = String(healthy);
+  }
+  const overridden = audited.find(concernsOverride);
+  if (overridden) annotations.override = plain(overrideOn(overridden) ?? '').slice(0, 1024);
+  const policy = audited.flatMap((each) => policyNames(each) ?? []).join(',');
+  if (policy !== '') annotations.policy = policy;
+  if (dryRun) annotations['dry-run'] = 'true';
+  return annotations;
+}
+
+function warningsFor(verdict: Verdict, mode: Mode): string[] {
+  if (verdict.code === 'Probed') return [`Probed: ${verdict.particulars?.digest ?? ''}`];
+  if (verdict.outcome === 'allow') return [];
+  const lines = warningsOf(verdict);
+  if (mode === 'enforce') return lines;
+  if (verdict.outcome === 'refuse')
+    return [`${verdict.code}: allowed only because the guard is in warn mode.`, ...lines];
+  return verdict.code === 'MemberWillBeRemoved'
+    ? [`${verdict.code}: not by the guard, which is in warn mode and removes nothing. In enforce mode:`, ...lines]
+    : lines;
+}
+
+/**
+ * The CLI asks for this, because an allowed request looks the same as a webhook that failed open. An etcd with an alarm
+ * takes no report, and still lets a dry run through, so its alarms go back this way.
+ */
+function proofOfCall({ subject, dryRun }: Review, alarms: () => string[]): string[] {
+  const word = dryRun && subject.action === 'register-node' ? subject.node.annotations[DOCTOR_ANNOTATION] : undefined;
+  return word === undefined
+    ? []
+    : [`Called: ${plain(word).slice(0, 64)}`, ...alarms().map((alarm) => `EtcdAlarm: ${plain(alarm)}`)];
+}
+
+/** The one place that makes an AdmissionReview. A drain retries only on 429, so that is how an eviction is refused. */
+export function replyTo(
+  review: Review,
+  verdicts: [Verdict, ...Verdict[]],
+  mode: Mode,
+  alarms: () => string[] = () => [],
+): Reply {
+  const verdict = worstOf(verdicts);
+  const decision = verdict.outcome !== 'refuse' ? 'allowed' : mode === 'warn' ? 'would-deny' : 'denied';
+  const audited = decision === 'denied' ? [verdict] : verdicts;
+  const auditAnnotations = auditAnnotationsOf(decision, verdict, audited, review.dryRun);
+  const [code, reason] = verdict.operation === 'evict-pod' ? [429, 'TooManyRequests'] : [403, 'Forbidden'];
+  const outcome =
+    decision === 'denied'
+      ? { allowed: false, status: { status: 'Failure', code, reason, message: describeVerdict(verdict) } }
+      : {
+          allowed: true,
+          warnings: [...verdicts.flatMap((each) => warningsFor(each, mode)), ...proofOfCall(review, alarms)],
+        };
+  const body = {
+    apiVersion: review.apiVersion,
+    kind: 'AdmissionReview',
+    response: { uid: review.uid, ...outcome, auditAnnotations },
+  };
+  return { decision, verdict, audited, auditAnnotations, body };
+}

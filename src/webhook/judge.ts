@@ -1,0 +1,62 @@
+import { allow, isRefusal, type Verdict } from '../core/verdict.js';
+import type { Caller } from './admit.js';
+import { answerBlind, judgeInTime } from './fallback.js';
+import { MAX_WAITING_REVIEWS } from './http/limits.js';
+import type { Subject } from './http/review.js';
+import { deleteNode } from './routes/delete-node.js';
+import { notesOn, questionIn } from './routes/notes.js';
+import { deletePod, evictPod } from './routes/pods.js';
+import { registerNode } from './routes/register-node.js';
+import { alterRemoval, requestRemoval } from './routes/removal-records.js';
+import type { Route, RouteParts } from './routes/route.js';
+import { deleteVolumeClaim, scale } from './routes/stateful-sets.js';
+import { updateNode } from './routes/update-node.js';
+
+const disruptsNothing = { disruptions: () => [], judge: () => Promise.resolve([]) } satisfies Route<Subject['action']>;
+
+const ROUTES: { [Action in Subject['action']]: Route<Action> } = {
+  'delete-node': deleteNode,
+  'register-node': registerNode,
+  'update-node': updateNode,
+  'evict-pod': evictPod,
+  'delete-pod': deletePod,
+  'update-pod': disruptsNothing,
+  scale,
+  'delete-claim': deleteVolumeClaim,
+  'request-removal': requestRemoval,
+  'alter-removal': alterRemoval,
+  other: disruptsNothing,
+};
+
+const QUEUE_FULL = `${MAX_WAITING_REVIEWS} requests of this kind are already being judged; try again`;
+
+/** Sends each request down its route, within the limits of time and of how many may wait. It never rejects. */
+export class Judge {
+  /** How many are being judged. Those that would pass unjudged are counted apart, so that they crowd out no other. */
+  private readonly waiting = new Map<string, number>();
+
+  constructor(private readonly parts: RouteParts) {}
+
+  async verdictsOn(subject: Subject, caller: Caller): Promise<[Verdict, ...Verdict[]]> {
+    const [first = allow('Allowed', questionIn(subject)), ...rest] = [
+      ...(await this.withinLimits(subject, caller)),
+      ...notesOn(subject),
+    ];
+    return [first, ...rest];
+  }
+
+  private withinLimits(subject: Subject, caller: Caller): Promise<Verdict[]> | Verdict[] {
+    const { parts, waiting } = this;
+    const route: Route<Subject['action']> = ROUTES[subject.action];
+    const disruptions = route.disruptions(parts, subject, caller);
+    const ifFull = answerBlind(parts, disruptions, QUEUE_FULL);
+    const queue = `${subject.action} ${ifFull.some(isRefusal)}`;
+    const count = (change: number): void => void waiting.set(queue, (waiting.get(queue) ?? 0) + change);
+    if ((waiting.get(queue) ?? 0) >= MAX_WAITING_REVIEWS) return ifFull;
+    count(1);
+    return judgeInTime(parts, caller, disruptions, {
+      late: 'the API server or etcd did not answer in time',
+      work: (timed) => route.judge(parts, subject, timed).finally(() => count(-1)),
+    });
+  }
+}
