@@ -90,7 +90,6 @@ const OTHER_DISTURBANCES: Record<string, (stage: Stage) => Promise<Ending>> = {
     const replica = random.pick(guard.replicas.filter(({ index }) => !skews.has(index)));
     const unused = SKEWS_MINUTES.map((minutes) => minutes * 60_000).filter((ms) => ![...skews.values()].includes(ms));
     skews.set(replica.index, random.pick(unused));
-    stage.hasSkewedClock = true;
     await replica.kill();
     await stage.untilGuardServes();
     return () => skews.delete(replica.index);

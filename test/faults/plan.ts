@@ -1,14 +1,7 @@
 import { DISTURBANCES, GUARD_BLINDERS, MEMBER_FAILURES, SKEW } from './disturbances.js';
+import * as falseIntent from './false-intent.js';
 import { HOST_CONFUSIONS } from './hosts.js';
-import {
-  deleteOneTooMany,
-  killAtSteps,
-  killWholeGuard,
-  lookAround,
-  removeOwnMachine,
-  restoreSnapshot,
-  STEPS,
-} from './rounds.js';
+import { deleteOneTooMany, killAtSteps, killWholeGuard, lookAround, removeOwnMachine, STEPS } from './rounds.js';
 import type { Stage, StageSpec } from './stage.js';
 import { inSet, SET_DISTURBANCES } from './stateful-set.js';
 import { storm } from './storm.js';
@@ -56,7 +49,9 @@ const killsAt = (steps: string[]): Round => ({
   title: `kill the guard: ${steps.join(', ')}`,
   play: (stage) => killAtSteps(stage, steps),
 });
-const RESTORE: Round = { title: 'restore a snapshot', play: restoreSnapshot };
+const RESTORE: Round = { title: falseIntent.RESTORE, play: falseIntent.restoreSnapshot };
+const TIDYING: Round = { title: falseIntent.TIDYING, play: falseIntent.tidyRebootingHost };
+const FALSE_WITNESS: Round = { title: falseIntent.FALSE_WITNESS, play: falseIntent.bearFalseWitness };
 const NO_GUARD: Round = { title: 'kill both replicas', play: killWholeGuard };
 const LOOK: Round = { title: 'dry runs', play: lookAround };
 const ONE_TOO_MANY: Round = { title: 'one delete too many, of a member out of sight', play: deleteOneTooMany };
@@ -72,6 +67,8 @@ export const ACTS: Act[] = [
       surveyOf(RENAME, inSet(KILL), inSet(SLOW)),
       surveyOf(SLOW, KILL, KILL),
       RESTORE,
+      TIDYING,
+      FALSE_WITNESS,
       NO_GUARD,
       killsAt(STEPS),
       stormOf(KILL, CUT_PEERS, inSet(KILL), inSet(SLOW)),
@@ -105,7 +102,7 @@ export const KINDS = [
   ...CONFUSIONS,
   ...Object.keys(SET_DISTURBANCES),
   ...STEPS.map((step) => `kill the guard: ${step}`),
-  ...[RESTORE, NO_GUARD, OWN_MACHINE].map(({ title }) => title),
+  ...[RESTORE, TIDYING, FALSE_WITNESS, NO_GUARD, OWN_MACHINE].map(({ title }) => title),
 ];
 
 /** Faults for one round. Each machine is the victim of one at most. */
@@ -130,7 +127,16 @@ export function seededRound(stage: Stage): Round {
   if (spec.wiring === 'stacked' && roll < 0.2) return OWN_MACHINE;
   if (spec.wiring === 'failover' && roll < 0.2) {
     const kills = killsAt(random.shuffled(STEPS).slice(0, 4));
-    return random.pick([RESTORE, NO_GUARD, LOOK, ONE_TOO_MANY, ONE_TOO_MANY, ...Array<Round>(5).fill(kills)]);
+    return random.pick([
+      RESTORE,
+      TIDYING,
+      FALSE_WITNESS,
+      NO_GUARD,
+      LOOK,
+      ONE_TOO_MANY,
+      ONE_TOO_MANY,
+      ...Array<Round>(5).fill(kills),
+    ]);
   }
   if (roll < 0.35) return surveyOf(...seededKinds(stage));
   if (spec.wiring === 'failover' && roll < 0.47)

@@ -1,8 +1,7 @@
-import { join } from 'node:path';
 import { nodePath, succeed } from '../lab/index.js';
 import { GUARD_BLINDERS, inject } from './disturbances.js';
 import { untilFinished, untilSetIsWhole } from './settle.js';
-import { INTENT_LIFETIME_MS, type Stage } from './stage.js';
+import type { Stage } from './stage.js';
 import { replenish } from './storm.js';
 import { deleteNode, drain, insistOnDelete, recordDelete } from './traffic.js';
 
@@ -65,61 +64,6 @@ export async function removeOwnMachine(stage: Stage): Promise<void> {
   const replica = stage.guard.replicas.find(({ port }) => lease.spec.holderIdentity?.endsWith(`:${port}`));
   stage.fault("remove the member under the guard's own API server");
   await removeMachine(stage, stage.machines[replica?.index ?? 0]!);
-}
-
-async function restoreFrom(stage: Stage, snapshot: string): Promise<void> {
-  const { lab, history } = stage;
-  const members = stage.machines.map((name) => lab.member(name));
-  await Promise.all([...lab.apiServers.map((server) => server.kill()), ...members.map((member) => member.wipe())]);
-  stage.fault('restore a snapshot');
-  history.add({ type: 'restored' });
-  const initialCluster = members.map(({ name, peerUrl }) => `${name}=${peerUrl}`).join(',');
-  const restore = async (member: (typeof members)[number]): Promise<void> => {
-    const { name, peerUrl, dataDir } = member;
-    const flags = [`--name=${name}`, `--data-dir=${dataDir}`, `--initial-advertise-peer-urls=${peerUrl}`];
-    const command = ['snapshot', 'restore', snapshot, `--initial-cluster=${initialCluster}`, ...flags];
-    await succeed(lab.etcd.etcdctl(command, { through: members }), 'etcdctl snapshot restore');
-    history.flag('voter', member.id, false);
-    member.bootstrap = { initialCluster, state: 'new' };
-  };
-  await Promise.all(members.map(restore));
-  await Promise.all(members.map((member) => member.start()));
-  for (const { id, peerUrls } of await lab.etcd.list()) {
-    members.find(({ peerUrl }) => peerUrls.includes(peerUrl))!.id = id;
-    history.flag('voter', id, true);
-  }
-  await Promise.all(lab.apiServers.map((server) => server.start()));
-}
-
-/**
- * A snapshot is taken while a removal is pending, and restored once the removal is done. Founding members come back
- * with their IDs and the cluster's, so only the intent's age keeps the guard from removing a healthy member again.
- */
-export async function restoreSnapshot(stage: Stage): Promise<void> {
-  const { lab, random } = stage;
-  // Only its age tells a restored intent from a new one, so it must be stamped by a true clock.
-  if (stage.hasSkewedClock) await stage.killGuard();
-  const target = random.pick((await replenish(stage)).present);
-  await untilSetIsWhole(stage);
-  const snapshot = join(lab.site.dir, 'snapshot.db');
-  await drain(stage, target);
-  stage.restartsReplicas = false;
-  stage.setTrap('recorded');
-  await insistOnDelete(stage, target);
-  await stage.until(() => !stage.isTrapSet('recorded'), 'the removal to be recorded');
-  await stage.killGuard();
-  const through = [await lab.etcd.leader()];
-  await succeed(lab.etcd.etcdctl(['snapshot', 'save', snapshot], { through }), 'etcdctl snapshot save');
-  stage.restartsReplicas = true;
-  await untilFinished(stage);
-  await stage.killGuard();
-  await restoreFrom(stage, snapshot);
-  // The default lifetime is ten minutes. A short one makes the restored intent as old as it would be in practice.
-  stage.setIntentLifetime(1000);
-  stage.restartsReplicas = true;
-  await untilFinished(stage);
-  await stage.killGuard();
-  stage.setIntentLifetime(INTENT_LIFETIME_MS);
 }
 
 /** With no replica alive, ordinary work goes on, and an override frees a control-plane Node and keeps its member. */

@@ -19,7 +19,7 @@ export interface StageSpec {
 }
 
 export const QUOTA_BYTES = 24 * 1024 ** 2;
-export const INTENT_LIFETIME_MS = 600_000;
+const INTENT_LIFETIME_MS = 600_000;
 /** Long enough for a busy machine. No check depends on how much of it is used. */
 export const PATIENCE_MS = 180_000;
 export const WORKERS = ['w1', 'w2', 'w3'];
@@ -55,8 +55,6 @@ export class Stage {
   readonly actualNodes = new Map<string, string | undefined>();
   /** How wrong each replica's clock is when it next starts, in milliseconds. */
   readonly skews = new Map<number, number>();
-  /** A replica keeps its wrong clock until it next dies, which may be many rounds later. */
-  hasSkewedClock = false;
   private readonly restarting = new Set<number>();
   /** As of the last member list. A restore may change it. */
   clusterId = '';
@@ -180,15 +178,8 @@ export class Stage {
     this.journalRead = lines.length;
   }
 
-  /** Takes effect as each replica next starts. */
-  setIntentLifetime(ms: number): void {
-    this.guard.options.settings!.timing = { ...TIMING, intentLifetime: `${ms / 1000}s` };
-    this.history.add({ type: 'configured', intentLifetime: ms });
-  }
-
   async killGuard(): Promise<void> {
     this.restartsReplicas = false;
-    this.hasSkewedClock = false;
     await this.guard.kill();
   }
 

@@ -3,7 +3,7 @@ import { followApiServers } from './api-servers.js';
 import { followAudit } from './audit.js';
 import type { Stage } from './stage.js';
 
-export function recordDelete(stage: Stage, name: string, since: number, deliberate: boolean): void {
+export function recordDelete(stage: Stage, name: string, since: number, deliberate: boolean, automated = false): void {
   const members = stage.membersOn(name);
   stage.unanswered.delete(name);
   stage.history.add({
@@ -14,6 +14,7 @@ export function recordDelete(stage: Stage, name: string, since: number, delibera
     since,
     effectAt: Date.now(),
     deliberate,
+    automated,
   });
 }
 
