@@ -305,6 +305,10 @@ export interface StatefulSetFacts {
    * `by-itself`: whatever its data and that variable. Absent for an image that we do not know.
    */
   rejoins?: 'by-state' | 'by-itself';
+  /** Set where its chart removes the surplus members itself, in an upgrade. */
+  shrinksByUpgrade?: { release?: string; chartVersion?: string };
+  /** A Pod that starts and finds too few healthy peers deletes its data, and restores the last scheduled snapshot. */
+  restoresWithoutPeers?: boolean;
 }
 
 /** The paths of an etcd client's credentials, named after etcdctl's flags. */

@@ -2,7 +2,7 @@ import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import { urlFor } from '../core/addresses.js';
 import { ordinalIn } from '../core/matching.js';
 import type { PodFacts, StatefulSetFacts } from '../core/model.js';
-import { howImageRejoins, isEtcdImage, PASSWORD_VARIABLE, removesMemberOnStop } from '../core/profiles/stateful-set.js';
+import { isEtcdImage, PASSWORD_VARIABLE, removesMemberOnStop, scriptsOf } from '../core/profiles/stateful-set.js';
 import { unlessMissing } from './api-error.js';
 import type { KubeApi } from './api.js';
 import { listOf, parseObject, podSchema } from './objects.js';
@@ -37,7 +37,7 @@ export async function readStatefulSet(
   name: string,
   tls: boolean,
 ): Promise<StatefulSetState | undefined> {
-  const spec = (await unlessMissing(api.apps.readNamespacedStatefulSet({ namespace, name })))?.spec;
+  const { spec, metadata } = (await unlessMissing(api.apps.readNamespacedStatefulSet({ namespace, name }))) ?? {};
   if (!spec) return undefined;
   const labelSelector = Object.entries(spec.selector.matchLabels ?? {})
     .map(([key, value]) => `${key}=${value}`)
@@ -64,7 +64,12 @@ export async function readStatefulSet(
       replicas: spec.replicas ?? 1,
       claims: spec.volumeClaimTemplates?.flatMap(({ metadata }) => metadata?.name ?? []) ?? [],
       firstOrdinal: spec.ordinals?.start,
-      rejoins: howImageRejoins(etcd?.image ?? ''),
+      ...scriptsOf({
+        image: etcd?.image ?? '',
+        labels: { ...spec.template.metadata?.labels, ...metadata?.labels },
+        annotations: metadata?.annotations ?? {},
+        env: (variable) => envOf(etcd, variable),
+      }),
       preStopRemovesMember: hasRemovingHook(spec.template.spec),
       initialClusterState: envOf(etcd, 'ETCD_INITIAL_CLUSTER_STATE'),
     },

@@ -3,7 +3,7 @@ import type { Alarm, Member, Topology } from '../model.js';
 import { alarmsIn, isControlPlane, isStatefulSet, nodesOf, type View } from '../view.js';
 import { labelOf } from './members.js';
 import { reclaimSteps } from './space.js';
-import { scaleBackSteps } from './stateful-set.js';
+import { scaleBackSteps, withoutRestoring, wouldRestore } from './stateful-set.js';
 import { sh, type Step } from './text.js';
 
 /** Why the guard stands aside for Nodes. */
@@ -78,6 +78,10 @@ export function splitSteps(view: View | undefined): Step[] {
 export function recoverySteps(view: View): Step[] {
   const scaleBack = isStatefulSet(view) ? scaleBackSteps(view) : [];
   if (scaleBack.some(({ command }) => command)) return scaleBack;
+  if (isStatefulSet(view) && wouldRestore(view))
+    return withoutRestoring(view, [
+      { text: 'Delete each Pod that is down, and keep its volume claim: its successor starts with the data' },
+    ]);
   return [
     ...scaleBack,
     { text: 'Bring the other members back with their data; that loses nothing' },

@@ -1,7 +1,7 @@
 import type { ReasonCode, Verdict } from '../verdict.js';
 import { isListCurrent, isStatefulSet } from '../view.js';
 import { removeMemberCommand, repairSteps } from './members.js';
-import { scaleBackSteps, scaleDownSteps } from './stateful-set.js';
+import { scaleBackSteps, scaleDownSteps, stopRestoringSteps } from './stateful-set.js';
 import { count, type Step } from './text.js';
 
 /** The codes whose usual words are about one member's going. */
@@ -40,7 +40,11 @@ export function changeSteps({ operation, code, view, target, members: stopping =
       uninstall,
     ];
   if (stopping.length === view.members.length)
-    return [{ text: 'If it is only to pause, keep its volume claims, and scale back to the same size' }, uninstall];
+    return [
+      ...stopRestoringSteps(view),
+      { text: 'If it is only to pause, keep its volume claims, and scale back to the same size' },
+      uninstall,
+    ];
   // They are removed from the highest down. One that is down and waits its turn would leave no quorum for those before it.
   const firstHealthy = stopping.findIndex(({ health }) => health !== 'silent');
   const goFirst = firstHealthy < 0 ? stopping : stopping.slice(0, firstHealthy);

@@ -1,6 +1,7 @@
 import type { Member } from '../model.js';
 import { isScaledAway, replicasFor } from '../ordinals.js';
-import type { StatefulSetView } from '../view.js';
+import { RESTORE_MARKER, RESTORE_VARIABLE } from '../profiles/stateful-set.js';
+import { isListCurrent, type StatefulSetView } from '../view.js';
 import { sh, type Step } from './text.js';
 
 function statefulSetRef(view: StatefulSetView): string {
@@ -11,19 +12,70 @@ export function scaleCommand(view: StatefulSetView, replicas: number): string {
   return `kubectl scale ${statefulSetRef(view)} --replicas=${replicas}`;
 }
 
+function holdRollout(view: StatefulSetView): Step {
+  const hold = JSON.stringify({ spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } } });
+  return {
+    text: 'Hold the rollout, so that the running Pods are not restarted',
+    command: `kubectl patch ${statefulSetRef(view)} ${sh`--type merge --patch ${hold}`}`,
+  };
+}
+
+/** Whether a Pod that starts now would delete its data. With quorum it finds enough peers. */
+export function wouldRestore(view: StatefulSetView): boolean {
+  return view.set?.restoresWithoutPeers === true && !isListCurrent(view);
+}
+
+/** `comeBack` are the steps that start Pods while etcd has no quorum. */
+export function withoutRestoring(view: StatefulSetView, comeBack: Step[]): Step[] {
+  return [
+    {
+      text: `With ${RESTORE_VARIABLE}, a Pod that starts without quorum deletes its data and restores the last scheduled snapshot, which loses every write since. One that has restarted may have done so already. Restart no Pod until it is off`,
+    },
+    holdRollout(view),
+    { text: 'Turn it off', command: `kubectl set env ${statefulSetRef(view)} ${RESTORE_VARIABLE}=no` },
+    ...comeBack,
+    {
+      text: `Once every member is healthy, delete ${RESTORE_MARKER} in a Pod if it is there. Only then turn that variable on again, and set updateStrategy back to RollingUpdate`,
+    },
+  ];
+}
+
 /** Members whose Pods were scaled away come back with their claims. With no list, there is no telling how many there were. */
 export function scaleBackSteps(view: StatefulSetView): Step[] {
   const away = view.members.filter(({ name }) => isScaledAway(view, name));
-  if (away.length === 0)
-    return view.set && view.members.length === 0
-      ? [{ text: 'If it was scaled down, scale it back to its old size, and keep its volume claims' }]
-      : [];
+  if (away.length === 0 && (!view.set || view.members.length > 0)) return [];
   const replicas = Math.max(...away.map(({ name }) => replicasFor(view, name) ?? 0));
+  const scaleBack: Step =
+    away.length === 0
+      ? { text: 'If it was scaled down, scale it back to its old size, and keep its volume claims' }
+      : {
+          text: `Its members were not removed before it was scaled down. Keep the volume claims, and scale back to ${replicas}${wouldRestore(view) ? '' : '; that loses nothing'}`,
+          command: scaleCommand(view, replicas),
+        };
+  return wouldRestore(view) ? withoutRestoring(view, [scaleBack]) : [scaleBack];
+}
+
+/** For a set that is about to have fewer Pods, where one that restarts soon finds too few peers. */
+export function stopRestoringSteps({ set }: StatefulSetView): Step[] {
+  const text = `First copy the scheduled snapshots out, and set the chart's value disasterRecovery.enabled=false. With ${RESTORE_VARIABLE}, a Pod that starts and finds too few peers deletes its data and restores the last snapshot`;
+  return set?.restoresWithoutPeers ? [{ text }] : [];
+}
+
+/** Such a Pod joins again as soon as its member is removed, so only the chart's own way works. */
+function shrinkByUpgradeSteps(view: StatefulSetView, replicas: number): Step[] {
+  const why = 'A Pod of this image joins again when its member is removed';
+  if (!view.set?.shrinksByUpgrade)
+    return [{ text: `${why}. To shrink it, move to chart 11 or later, then lower replicaCount with helm upgrade` }];
+  const { release = view.name, chartVersion } = view.set.shrinksByUpgrade;
+  // The release may be of a parent chart, which an upgrade to etcd's own chart would uninstall. So we name no chart.
+  const version = chartVersion === undefined ? '"${VERSION:?}"' : sh`${chartVersion}`;
+  const variables = chartVersion === undefined ? 'CHART and VERSION to those' : 'CHART to the one';
   return [
     {
-      text: `Its members were not removed before it was scaled down. Keep the volume claims, and scale back to ${replicas}; that loses nothing`,
-      command: scaleCommand(view, replicas),
+      text: `${why}, so shrink it with Helm, whose Job removes the members. Set ${variables} that it was installed from; for a subchart, use its parent's version and etcd.replicaCount`,
+      command: `${sh`helm upgrade ${release}`} "\${CHART:?}" --version ${version} ${sh`--namespace ${view.namespace}`} --reuse-values --set replicaCount=${replicas}`,
     },
+    { text: 'Check that only the members that stay are listed', command: sh`kubectl get etcdquorum ${view.quorum}` },
   ];
 }
 
@@ -34,17 +86,20 @@ export function scaleDownSteps(
   removeCommand: (member: Member) => string,
 ): Step[] {
   const sizeWithout = ({ name }: Member): number => (replicasFor(view, name) ?? 1) - 1;
+  const oneByOne = stopping
+    .toSorted((a, b) => sizeWithout(b) - sizeWithout(a))
+    .flatMap((member, index) => [
+      {
+        text: `${index === 0 ? 'To shrink it, first' : 'Then'} remove the member ${member.name}`,
+        command: removeCommand(member),
+      },
+      { text: 'Then take its Pod away at once', command: scaleCommand(view, sizeWithout(member)) },
+    ]);
+  const size = Math.min(...stopping.map(sizeWithout));
   return [
-    ...stopping
-      .toSorted((a, b) => sizeWithout(b) - sizeWithout(a))
-      .flatMap((member, index) => [
-        {
-          text: `${index === 0 ? 'To shrink it, first' : 'Then'} remove the member ${member.name}`,
-          command: removeCommand(member),
-        },
-        { text: 'Then take its Pod away at once', command: scaleCommand(view, sizeWithout(member)) },
-      ]),
-    { text: 'Delete their volume claims before you scale up again: a Pod cannot join with its old data' },
+    ...stopRestoringSteps(view),
+    ...(view.set?.rejoins === 'by-itself' || view.set?.shrinksByUpgrade ? shrinkByUpgradeSteps(view, size) : oneByOne),
+    { text: 'Delete their volume claims before you scale up again: their old data is of no use' },
   ];
 }
 
@@ -52,12 +107,8 @@ export function scaleDownSteps(
 function startAsExisting(view: StatefulSetView): Step[] {
   if (view.set?.initialClusterState === 'existing')
     return [{ text: 'Make sure that the Pod still starts with ETCD_INITIAL_CLUSTER_STATE=existing' }];
-  const hold = JSON.stringify({ spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } } });
   return [
-    {
-      text: 'Hold the rollout, so that the healthy Pods are not restarted',
-      command: `kubectl patch ${statefulSetRef(view)} ${sh`--type merge --patch ${hold}`}`,
-    },
+    holdRollout(view),
     {
       text: 'Make the Pod join rather than found a second cluster',
       command: `kubectl set env ${statefulSetRef(view)} ETCD_INITIAL_CLUSTER_STATE=existing`,
