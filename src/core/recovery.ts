@@ -15,6 +15,8 @@ export interface LocalMember extends MemberLayout {
   name: string;
   peerURL?: string;
   hasData: boolean;
+  /** The file that tells it to force a new cluster at each start, as a recovery that was left halfway does. */
+  forcedBy?: string;
 }
 
 export interface RecoveryFacts {
@@ -99,7 +101,7 @@ export function planRecovery(facts: RecoveryFacts, request: RecoveryRequest): Re
     member === from || (method === 'keep' && member.quorumWith?.join() === staying.join() && staying.length > 1);
   const plan: RecoveryPlan = {
     method,
-    from: { name: from.name, peerURL: from.peerURLs[0], version: from.version },
+    from: { name: from.name, peerURL: from.peerURLs[0], clientURL: from.clientURLs[0], version: from.version },
     staying,
     others: isListKnown ? [...new Set(members.filter((member) => !stays(member)).map(({ name }) => name))] : undefined,
     snapshot: request.snapshot,

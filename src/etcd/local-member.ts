@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { parseEnv } from 'node:util';
 import * as z from 'zod';
 import type { Profile } from '../core/profiles/profile.js';
 import type { LocalMember } from '../core/recovery.js';
@@ -22,23 +23,56 @@ function readManifest(path: string): z.output<typeof container> {
   }
 }
 
+/** What etcd is started with. `flag` takes the name of one of its flags. */
+interface EtcdSettings {
+  file: string;
+  flag: (name: string) => string | undefined;
+  image?: string;
+  version?: string;
+}
+
+function settingsOfPod(file: string, root: string): EtcdSettings {
+  const { image, command, args } = readManifest(root + file);
+  const words = [...command, ...args].map((word) => (word.includes('=') ? word : `${word}=true`));
+  return {
+    file,
+    flag: (name) => words.findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3),
+    image,
+    version: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1],
+  };
+}
+
+function settingsOfService(file: string, root: string): EtcdSettings {
+  const text = readText(root + file);
+  const variables = parseEnv(text) as Partial<Record<string, string>>;
+  return {
+    file,
+    flag: (name) => variables[`ETCD_${name.toUpperCase().replaceAll('-', '_')}`],
+    // Only a comment at its top has the version.
+    version: /^#.* etcd v?(\d+\.\d+\.\d+)/.exec(text)?.[1],
+  };
+}
+
+function settingsOn({ etcdEnvFile, etcdManifest }: Profile, root: string): EtcdSettings | undefined {
+  if (etcdManifest !== undefined && existsSync(root + etcdManifest)) return settingsOfPod(etcdManifest, root);
+  return etcdEnvFile !== undefined && existsSync(root + etcdEnvFile) ? settingsOfService(etcdEnvFile, root) : undefined;
+}
+
 /** The member on this host, by its files. `root` stands in for `/`. `firstPeers` were its peers when it joined. */
 export function localMember(profile: Profile, root = ''): (LocalMember & { firstPeers: string[] }) | undefined {
-  const { etcdManifest, etcdDataDir } = profile;
-  const pod =
-    etcdManifest !== undefined && existsSync(root + etcdManifest) ? readManifest(root + etcdManifest) : undefined;
-  const words = [...(pod?.command ?? []), ...(pod?.args ?? [])];
-  const flag = (name: string): string | undefined =>
-    words.findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3);
-  const dataDir = flag('data-dir')?.replace(/\/+$/, '') ?? etcdDataDir;
+  const settings = settingsOn(profile, root);
+  const flag = (name: string): string | undefined => settings?.flag(name);
+  const dataDir = flag('data-dir')?.replace(/\/+$/, '') ?? profile.etcdDataDir;
   const hasData = existsSync(`${root}${dataDir}/member/snap/db`);
-  if (!pod && !hasData) return undefined;
+  if (!settings && !hasData) return undefined;
   return {
     name: flag('name') ?? hostname(),
     peerURL: flag('initial-advertise-peer-urls')?.split(',')[0],
     metricsUrl: flag('listen-metrics-urls')?.split(',')[0],
     firstPeers: (flag('initial-cluster')?.split(',') ?? []).map((entry) => entry.replace(/^[^=]*=/, '')),
-    image: pod?.image,
+    image: settings?.image,
+    version: settings?.version,
+    forcedBy: flag('force-new-cluster') === 'true' ? settings?.file : undefined,
     dataDir,
     hasData,
   };

@@ -19,6 +19,7 @@ const configMaps = async (host: Host): Promise<string[]> =>
 
 /**
  * An operator who copies each printed command to the host that its step names. New machines replace the lost ones.
+ * Each step that moves files is taken twice, as after an interruption, and the survivor reboots while etcd is forced.
  * Resolves with the join command.
  */
 async function follow(printed: string): Promise<string> {
@@ -30,6 +31,11 @@ async function follow(printed: string): Promise<string> {
     else if (text!.startsWith('run that join')) await host.must(joinCommand);
     else if (command) await host.must(command);
     else throw new Error(`The operator cannot do this: ${text}`);
+    if (text!.startsWith('start etcd once')) {
+      await host.cutPower();
+      await host.powerOn();
+    }
+    if (command?.endsWith('&& sync')) await host.must(command);
   }
   return joinCommand;
 }

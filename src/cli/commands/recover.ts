@@ -2,10 +2,10 @@ import { statSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { loadSettings } from '../../config/config-file.js';
 import { CodedError } from '../../core/errors.js';
-import { planRecovery, type Recovery, type RecoveryRefusal } from '../../core/recovery.js';
+import { planRecovery, type Recovery, type RecoveryFacts, type RecoveryRefusal } from '../../core/recovery.js';
 import { UsageError } from '../../core/runtime.js';
-import type { ControlPlaneView } from '../../core/view.js';
 import { describeSnapshot } from '../../core/wording/recovery.js';
+import type { Step } from '../../core/wording/text.js';
 import { verifySnapshotFile } from '../../etcd/snapshot-checksum.js';
 import { holdsKubernetes, snapshotMentions } from '../../etcd/snapshot-contents.js';
 import { HOW_TO_GO_DIRECT, whyNoDirectAccess } from '../../observe/access.js';
@@ -57,13 +57,21 @@ async function isApiServerReady(flags: RecoverFlags, context: Context): Promise<
   }
 }
 
-function refuse({ refused, members }: RecoveryRefusal, view: ControlPlaneView, flags: RecoverFlags): Error {
+function finishRecoverySteps({ local }: RecoveryFacts): Step[] {
+  if (local?.forcedBy === undefined) return [];
+  const text = `A recovery was left halfway: ${local.forcedBy} still forces a new cluster, so each restart would throw the other members out. Go on with its steps, from the one that stops etcd again`;
+  return [{ text }];
+}
+
+function refuse({ refused, members }: RecoveryRefusal, facts: RecoveryFacts, flags: RecoverFlags): Error {
+  const { view } = facts;
   if (refused === 'NoSuchMember')
     return new UsageError(
       `--from must name one of: ${members.map(({ name, id }) => (id ? `${name} (${id})` : name)).join(', ')}`,
     );
   if (refused === 'QuorumWorks') {
     const steps = [
+      ...finishRecoverySteps(facts),
       { text: 'See what needs doing', command: 'etcd-guard status' },
       { text: 'If the hosts may have split into several clusters, name them all with --endpoints' },
       ...(flags.snapshot === undefined
@@ -102,10 +110,10 @@ export async function recover(flags: RecoverFlags, context: Context): Promise<Ex
   if (!view.etcd.reachable && !view.etcd.noAnswer)
     throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${view.etcd.cause}`);
   const recovery = planRecovery(facts, { snapshot, from: flags.from });
-  if ('refused' in recovery) throw refuse(recovery, view, flags);
+  if ('refused' in recovery) throw refuse(recovery, facts, flags);
   // With no member to ask, the cluster's endpoint is the only other witness.
   if (!view.etcd.reachable && (await isApiServerReady(flags, context)))
-    throw refuse({ refused: 'QuorumWorks', members: [] }, view, flags);
+    throw refuse({ refused: 'QuorumWorks', members: [] }, facts, flags);
   const notes = snapshot === undefined ? [] : await snapshotNotes((flags.hostRoot ?? '') + snapshot, recovery);
   printReport(summariseRecovery(facts, recovery, flags, notes), recoveryLines, flags, context);
   return EXIT.ok;

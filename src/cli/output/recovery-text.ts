@@ -2,7 +2,13 @@ import type { RecoveryPlan, RecoveryStep } from '../../core/profiles/recovery-pl
 import { hasAnswered, type Recovery, type RecoveryFacts, type Survivor } from '../../core/recovery.js';
 import { isSplit } from '../../core/view.js';
 import { parseCommandLine } from '../../core/wording/command-line.js';
-import { describeComparison, describeLoss, describeLosslessWay, stepsOfRecovery } from '../../core/wording/recovery.js';
+import {
+  describeComparison,
+  describeLoss,
+  describeLosslessWay,
+  IF_INTERRUPTED,
+  stepsOfRecovery,
+} from '../../core/wording/recovery.js';
 import { columns, plain } from '../../core/wording/text.js';
 import type { CommonFlags } from '../context.js';
 import { type Paint, withConnectionFlags } from './printer.js';
@@ -49,7 +55,7 @@ export function summariseRecovery(
     mayBeLost: describeLoss(view, recovery),
     members,
     notCompared: notCompared.map(({ name }) => name),
-    notes: [snapshotNotes, describeComparison(recovery) ?? [], isSystemKnown ? [] : guess].flat(),
+    notes: [snapshotNotes, describeComparison(recovery) ?? [], isSystemKnown ? [] : guess, IF_INTERRUPTED].flat(),
     steps: stepsOfRecovery(view, recovery, local?.name).map(withFlags),
   };
 }

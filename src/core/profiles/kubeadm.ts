@@ -1,8 +1,9 @@
 import { CONTROL_PLANE_LABEL, MASTER_LABEL } from '../names.js';
 import { hasRoleLabel, isAtEndpoint } from '../nodes.js';
 import { sh } from '../wording/text.js';
-import { ADMIN_KUBECONFIG, kubeadmRecovery, MANIFESTS } from './kubeadm-recovery.js';
+import { ADMIN_KUBECONFIG, kubeadmRecovery } from './kubeadm-recovery.js';
 import type { Profile } from './profile.js';
+import { MANIFESTS } from './recovery-commands.js';
 
 const PKI = '/etc/kubernetes/pki/etcd';
 

@@ -59,6 +59,8 @@ export interface Profile extends System {
   etcdDataDir: string;
   /** etcd's static Pod, where that has its flags. */
   etcdManifest?: string;
+  /** The variables of etcd's service, where it is one. */
+  etcdEnvFile?: string;
   /** From stopping the other hosts to their joining again. */
   recoverySteps(plan: RecoveryPlan): RecoveryStep[];
   /** The API server's static Pod, where it is one. */

@@ -14,8 +14,8 @@ const FINALIZER_OWNERS = {
 
 /** RKE2's etcd is a static Pod, which outlives its service. */
 const SERVICES = {
-  k3s: { stop: 'systemctl stop k3s', start: 'systemctl start k3s' },
-  rke2: { stop: 'systemctl stop rke2-server && rke2-killall.sh', start: 'systemctl start rke2-server' },
+  k3s: { name: 'k3s', unit: 'k3s', port: 6443 },
+  rke2: { name: 'rke2', unit: 'rke2-server', port: 9345, killAll: 'rke2-killall.sh' },
 };
 
 /** RKE2 is built on k3s, and differs in its name and in stopping etcd before the member is removed. */
@@ -55,7 +55,7 @@ function rancherProfile(
     // Its election timeout is 5 s, which raft randomises up to twice that.
     electionMs: 11_500,
     etcdDataDir: `/var/lib/rancher/${name}/server/db/etcd`,
-    recoverySteps: (plan) => rancherRecovery({ name, ...SERVICES[name] }, plan),
+    recoverySteps: (plan) => rancherRecovery(SERVICES[name], plan),
   };
 }
 

@@ -5,6 +5,8 @@ export interface MemberLayout {
   dataDir: string;
   /** Of its static Pod. */
   image?: string;
+  /** Of etcd, as its settings name it. */
+  version?: string;
   /** Where it serves /health with no credentials. */
   metricsUrl?: string;
 }
@@ -13,7 +15,7 @@ export interface MemberLayout {
 export interface RecoveryPlan {
   /** `force`: a new cluster from one member's data. `restore`: from a snapshot. `keep`: its cluster works as it is. */
   method: 'force' | 'restore' | 'keep';
-  from: { name: string; peerURL?: string; version?: string };
+  from: { name: string; peerURL?: string; clientURL?: string; version?: string };
   /** The hosts whose members stay: that one, or its whole cluster. */
   staying: string[];
   /** The hosts that join again. Undefined when no member list could be had. */

@@ -5,6 +5,9 @@ import { hasAnswered, type Recovery, type Survivor } from '../recovery.js';
 import { type ControlPlaneView, isSplit } from '../view.js';
 import { formatBytes, sh } from './text.js';
 
+export const IF_INTERRUPTED =
+  'Save these steps, and stop at any that fails. If a host reboots, repeat the step that was cut short and go on from there.';
+
 function namesOf(members: Survivor[]): string {
   return members
     .map(({ name, peerURLs }) => `${name}${peerURLs[0] ? ` (${hostOfUrl(peerURLs[0]) ?? ''})` : ''}`)
