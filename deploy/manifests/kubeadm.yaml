@@ -210,6 +210,15 @@ spec:
                     properties:
                       clusterId: { type: string, description: That cluster's ID. }
                       url: { type: string, description: The endpoint. }
+                certificates:
+                  description: The certificates of etcd and its clients that could be read.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind: { type: string, description: 'ca, server, peer or client.' }
+                      holder: { type: string, description: 'The member that presents it, or the file or Secret that has it.' }
+                      notAfter: { type: string, format: date-time, description: When it expires. }
                 lastSnapshot:
                   description: The newest snapshot that is known, whoever took it.
                   type: object

@@ -72,6 +72,15 @@ export interface Alarm {
   type: string;
 }
 
+/** A certificate that etcd or one of its clients depends on. */
+export interface EtcdCertificate {
+  kind: 'ca' | 'server' | 'peer' | 'client';
+  /** The member that presents it, or the file or Secret that has it. */
+  holder: string;
+  /** RFC 3339. */
+  notAfter: string;
+}
+
 export interface EtcdState {
   reachable: true;
   clusterId: string;
@@ -80,10 +89,12 @@ export interface EtcdState {
   members: ProbedMember[];
   alarms: Alarm[];
   otherClusters?: OtherCluster[];
+  certificates?: EtcdCertificate[];
 }
 
 /** `noAnswer`: every endpoint was closed or mute, which is also how an etcd that restarted without quorum looks. */
-export type EtcdProbe = EtcdState | { reachable: false; cause: string; noAnswer?: boolean };
+export type EtcdProbe =
+  EtcdState | { reachable: false; cause: string; noAnswer?: boolean; certificates?: EtcdCertificate[] };
 
 /** Only `healthy` counts toward quorum, and only `silent` is evidence of a dead machine. */
 export type Health = 'healthy' | 'unknown' | 'silent';

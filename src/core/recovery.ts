@@ -15,6 +15,8 @@ export interface LocalMember extends MemberLayout {
   name: string;
   peerURL?: string;
   hasData: boolean;
+  /** On the disk of its data. */
+  freeBytes?: number;
   /** The file that tells it to force a new cluster at each start, as a recovery that was left halfway does. */
   forcedBy?: string;
 }

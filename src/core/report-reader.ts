@@ -14,9 +14,9 @@ export function pastIn(report: Report): PastMember[] {
 
 /** The probe behind a published report, so that someone with no way to etcd can apply the same rules. */
 export function probeIn(report: Report): EtcdProbe {
-  const { reachable, clusterId, quorate, alarms, otherClusters, findings } = report;
+  const { reachable, clusterId, quorate, alarms, otherClusters, certificates, findings } = report;
   if (!reachable || clusterId === undefined)
-    return { reachable: false, cause: report.cause ?? 'the guard has not read it yet' };
+    return { reachable: false, cause: report.cause ?? 'the guard has not read it yet', certificates };
   // A CRD from an older chart drops the field, and keeps the finding.
   const split = otherClusters ? undefined : findings.find(({ code }) => code === 'EtcdClusterSplit');
   if (split) return { reachable: false, cause: split.message };
@@ -26,7 +26,7 @@ export function probeIn(report: Report): EtcdProbe {
     reportedHealth: each.health,
     vitals: vitalsIn(each),
   }));
-  return { reachable, clusterId, quorate, alarms, otherClusters, members };
+  return { reachable, clusterId, quorate, alarms, otherClusters, certificates, members };
 }
 
 /** A StatefulSet's Pods as a report shows them. */

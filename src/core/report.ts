@@ -3,6 +3,7 @@ import { hostOf, isOverridden } from './members.js';
 import type {
   Alarm,
   Contact,
+  EtcdCertificate,
   Evidence,
   Health,
   KnownSnapshot,
@@ -67,6 +68,8 @@ export interface Report extends ZoneTolerance {
   members: MemberReport[];
   alarms: Alarm[];
   otherClusters?: OtherCluster[];
+  /** Those that could be read. */
+  certificates?: EtcdCertificate[];
   /** The newest that is known. */
   lastSnapshot?: KnownSnapshot;
   findings: Finding[];
@@ -159,6 +162,7 @@ export function reportOf(view: View, findings: Finding[]): Report {
     ...zoneTolerance(members),
     leader: leader && labelOf(leader),
     members: members.map(memberReport),
+    certificates: etcd.certificates,
     lastSnapshot: newestSnapshot(view),
     findings,
   };

@@ -52,6 +52,8 @@ export function checkEtcdAccess(quorum: string, guard: GuardState, denial?: Guar
   if (!reachable || blindness !== undefined) {
     const advice = findings.find(({ code }) => code === 'EtcdUnreachable')?.fix ?? [];
     const message = `The guard cannot read ${quorum}: ${cause ?? blindness ?? 'no answer'}.`;
+    const renewal = findings.find(({ code }) => code === 'EtcdCertificateExpired')?.fix;
+    if (renewal) return failed('etcd', 'EtcdUnreachable', message, ...renewal);
     const text = "Check its etcd endpoints and credentials, the chart's preset, and the firewall on port 2379";
     return failed('etcd', 'EtcdUnreachable', message, ...(advice.length > 1 ? advice : []), { text });
   }

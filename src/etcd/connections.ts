@@ -1,7 +1,9 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
+import type { EtcdCertificate } from '../core/model.js';
 import { TRUST_LIKE_GO } from '../core/runtime.js';
+import { certificateIn } from './certificate-files.js';
 import { type Credentials, Endpoint } from './endpoint.js';
 
 /** A PEM text, and where it came from, for error messages. */
@@ -46,6 +48,8 @@ export class Connections {
   readonly routes = new Map<string, string>();
   /** When the client certificate expires, if there is one. */
   clientNotAfter?: number;
+  /** The CA's and the client's. */
+  certificates: EtcdCertificate[] = [];
   private readonly endpoints = new Map<string, { endpoint: Endpoint; usedAt: number }>();
   private access: EtcdAccess = {};
   private credentials: Credentials = {};
@@ -64,6 +68,10 @@ export class Connections {
           : undefined,
     };
     this.clientNotAfter = certificate && Date.parse(certificate.validTo);
+    this.certificates = [
+      ...(ca ? certificateIn('ca', ca.source, ca.text) : []),
+      ...(cert ? certificateIn('client', cert.source, cert.text) : []),
+    ];
     this.access = access;
     this.close();
   }

@@ -11,7 +11,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SecureContext } from 'node:tls';
+import { connect, type SecureContext } from 'node:tls';
 import { type AuthFailure, CallError } from './call-error.js';
 import { addressOf, Channel } from './channel.js';
 import { callNamed } from './protocol.js';
@@ -84,6 +84,23 @@ export class Endpoint implements ICallable<unknown> {
     const request = (secure ? https : http).get(options).on('error', () => undefined);
     const [response] = (await once(request, 'response')) as [http.IncomingMessage];
     return text(response);
+  }
+
+  /** When the certificate that it presents ends. An expired one must be read too, so none is verified, and nothing is sent. */
+  async certificateEnd(timeoutMs: number): Promise<number | undefined> {
+    const { host, port, servername } = addressOf(this.url);
+    const { secureContext } = this.credentials;
+    const socket = connect({ host, port, servername, secureContext, rejectUnauthorized: false });
+    try {
+      await once(
+        socket.unref().on('error', () => undefined),
+        'secureConnect',
+        { signal: AbortSignal.timeout(timeoutMs) },
+      );
+      return Date.parse(socket.getPeerCertificate().valid_to) || undefined;
+    } finally {
+      socket.destroy();
+    }
   }
 
   /** On a connection of its own, so that no probe waits behind it. It uses the login of an earlier call. */

@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statfsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { parseEnv } from 'node:util';
 import * as z from 'zod';
-import type { Profile } from '../core/profiles/profile.js';
+import type { CertificateFile, Profile } from '../core/profiles/profile.js';
 import type { LocalMember } from '../core/recovery.js';
 import { readText } from '../runtime/text.js';
 import { parseYaml } from '../runtime/yaml.js';
@@ -58,8 +58,25 @@ function settingsOn({ etcdEnvFile, etcdManifest }: Profile, root: string): EtcdS
   return etcdEnvFile !== undefined && existsSync(root + etcdEnvFile) ? settingsOfService(etcdEnvFile, root) : undefined;
 }
 
+function freeBytesAt(path: string): number {
+  // etcd runs as root, which may use the blocks that are reserved.
+  const { bfree, bsize } = statfsSync(path);
+  return bfree * bsize;
+}
+
+function certificateFilesIn(settings: EtcdSettings | undefined): CertificateFile[] {
+  const files = [
+    { kind: 'server', path: settings?.flag('cert-file') },
+    { kind: 'peer', path: settings?.flag('peer-cert-file') },
+  ] as const;
+  return files.flatMap(({ kind, path }) => (path === undefined ? [] : { kind, path }));
+}
+
 /** The member on this host, by its files. `root` stands in for `/`. `firstPeers` were its peers when it joined. */
-export function localMember(profile: Profile, root = ''): (LocalMember & { firstPeers: string[] }) | undefined {
+export function localMember(
+  profile: Profile,
+  root = '',
+): (LocalMember & { firstPeers: string[]; certificateFiles: CertificateFile[] }) | undefined {
   const settings = settingsOn(profile, root);
   const flag = (name: string): string | undefined => settings?.flag(name);
   const dataDir = flag('data-dir')?.replace(/\/+$/, '') ?? profile.etcdDataDir;
@@ -75,5 +92,7 @@ export function localMember(profile: Profile, root = ''): (LocalMember & { first
     forcedBy: flag('force-new-cluster') === 'true' ? settings?.file : undefined,
     dataDir,
     hasData,
+    freeBytes: hasData ? freeBytesAt(`${root}${dataDir}/member`) : undefined,
+    certificateFiles: certificateFilesIn(settings),
   };
 }

@@ -65,6 +65,10 @@ const reportSchema = z.object({
   members: listOf(memberSchema),
   alarms: listOf(z.object({ memberId: text, type: text })),
   otherClusters: z.array(z.object({ clusterId: text, url: text })).optional(),
+  certificates: z
+    .array(z.object({ kind: z.enum(['ca', 'server', 'peer', 'client']), holder: text, notAfter: text }))
+    .optional()
+    .catch(undefined),
   lastSnapshot: z.object({ takenAt: text, source: text }).optional(),
   findings: listOf(
     z.object({

@@ -36,6 +36,18 @@ export function registerVitals(registry: Registry, reports: ReadonlyMap<string, 
   gauge('member_info', "Always 1, with a member's version.", ['member', 'version'], ({ members }) =>
     members.map(({ id, version }) => [{ member: id, version: version ?? '' }, version === undefined ? undefined : 1]),
   );
+  gauge(
+    'etcd_certificate_expiry_timestamp_seconds',
+    "When the first of etcd's certificates of this kind expires.",
+    ['kind'],
+    ({ certificates = [] }) =>
+      [...new Set(certificates.map(({ kind }) => kind))].map((kind) => [
+        { kind },
+        Math.min(
+          ...certificates.filter((each) => each.kind === kind).map(({ notAfter }) => Date.parse(notAfter) / 1000),
+        ),
+      ]),
+  );
   gauge('survives_zone_loss', 'Whether quorum outlasts the loss of any one zone.', [], ({ survivesZoneLoss }) => [
     [{}, survivesZoneLoss === undefined ? undefined : Number(survivesZoneLoss)],
   ]);

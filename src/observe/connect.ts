@@ -1,5 +1,6 @@
 import type { Settings, StatefulSetSettings } from '../config/settings.js';
 import { describeError, UsageError } from '../core/runtime.js';
+import { CertificateProber } from '../etcd/certificate-prober.js';
 import { Connections } from '../etcd/connections.js';
 import { EtcdProber } from '../etcd/probe.js';
 import { KubeApi } from '../kube/api.js';
@@ -74,7 +75,8 @@ export function guardStatefulSet(
 ): Guarded<StatefulSetObserver> {
   const connections = new Connections();
   const source = new KubeStatefulSetSource(api, entry, systemClock, (name) => nodes.zoneOf(name));
-  const prober = new EtcdProber(connections, () => source.access, settings.timing.probeTimeout);
+  const members = new EtcdProber(connections, () => source.access, settings.timing.probeTimeout);
+  const prober = new CertificateProber(members, connections);
   const turn = { index: settings.statefulSets.indexOf(entry), of: settings.statefulSets.length };
   const probeIntervalMs = settings.timing.probeInterval;
   const options = { ...entry, source, prober, clock: systemClock, probeIntervalMs, turn };

@@ -1,10 +1,12 @@
 import type { Settings } from '../config/settings.js';
 import { urlFor } from '../core/addresses.js';
-import type { EtcdProbe } from '../core/model.js';
+import type { EtcdCertificate, EtcdProbe } from '../core/model.js';
 import type { Prober } from '../core/ports.js';
 import { isEtcdShim, NO_CLIENT_FILES } from '../core/profiles/detection.js';
 import { describeError, UsageError } from '../core/runtime.js';
 import { probedMembers, type View } from '../core/view.js';
+import { certificatesOnHost } from '../etcd/certificate-files.js';
+import { CertificateProber } from '../etcd/certificate-prober.js';
 import { accessFromFiles, systemOnHost } from '../etcd/client-files.js';
 import { Connections, type EtcdAccess } from '../etcd/connections.js';
 import { EtcdProber } from '../etcd/probe.js';
@@ -39,11 +41,26 @@ function controlPlaneAccess({ etcd }: Settings, connections: Connections, hostRo
   };
 }
 
+/** Files that were named may be for any etcd, so the host's own count only without them. */
+function hostCertificates({ etcd }: Settings, hostRoot?: string): EtcdCertificate[] {
+  if (etcd.cacert ?? etcd.cert ?? etcd.key) return [];
+  try {
+    return certificatesOnHost(systemOnHost(hostRoot)?.profile.certificateFiles ?? [], hostRoot);
+  } catch {
+    // The probe itself says that the folder cannot be read.
+    return [];
+  }
+}
+
 export function controlPlaneProber(
   settings: Settings,
   hostRoot?: string,
 ): { prober: Prober; connections: Connections } {
   const connections = new Connections();
   const access = controlPlaneAccess(settings, connections, hostRoot);
-  return { prober: new EtcdProber(connections, access, settings.timing.probeTimeout), connections };
+  const members = new EtcdProber(connections, access, settings.timing.probeTimeout);
+  return {
+    prober: new CertificateProber(members, connections, () => hostCertificates(settings, hostRoot)),
+    connections,
+  };
 }

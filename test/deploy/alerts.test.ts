@@ -9,6 +9,7 @@ const MINUTES = 90;
 const TROUBLE_STARTS = 10;
 const YEAR = 365 * 86_400;
 const Q = 'quorum="control-plane"';
+const PEER_EXPIRY = `etcd_certificate_expiry_timestamp_seconds{${Q},kind="peer"}`;
 
 /** One replica's samples at one minute. Undefined when it cannot be scraped. */
 type Samples = Record<string, number> | undefined;
@@ -122,6 +123,12 @@ const STORIES: Story[] = [
     trouble: everywhere({ 'certificate_expiry_timestamp_seconds{certificate="etcd-client"}': 7 * 86_400 }),
     fires: { EtcdGuardCertificateExpiring: 'warning' },
   },
+  {
+    title: "a member's peer certificate has 29 days left",
+    trouble: everywhere({ [PEER_EXPIRY]: 29 * 86_400, [finding('EtcdCertificateExpiring')]: 1 }),
+    fires: { EtcdGuardEtcdCertificateExpiring: 'warning' },
+  },
+  { title: 'it has 31 days left', trouble: everywhere({ [PEER_EXPIRY]: 31 * 86_400 }), fires: {} },
   {
     title: 'malformed reviews keep coming',
     trouble: (healthy, _, minute) => ({ ...healthy, 'rejected_reviews_total{code="400"}': minute }),

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { PROFILES } from '../../src/core/profiles/detection.js';
+import { obstacleTo } from '../../src/core/recovery-obstacles.js';
 import { planRecovery } from '../../src/core/recovery.js';
 import { describeLoss, stepsOfRecovery } from '../../src/core/wording/recovery.js';
 import { viewOf } from '../scenarios/scenario.js';
@@ -40,7 +41,28 @@ test('a survivor that does not answer is looked at before the data of one that d
   expect(stepsOfRecovery(view, recovery, 'cp1')[1]).toEqual({ text: expect.stringContaining('log in to cp2') });
 });
 
+test('a full disk is ruled out before a rebuild, and is no reason to refuse while quorum works', () => {
+  const facts = (freeBytes: number, view = lost({})) => ({
+    view,
+    local: { ...onHost('cp1'), freeBytes },
+    elsewhere: [],
+  });
+  expect([facts(4096), facts(1e9), facts(4096, viewOf({}))].map((each) => obstacleTo(each)?.code)).toEqual([
+    'DiskFull',
+    undefined,
+    undefined,
+  ]);
+});
+
 describe.each(PROFILES)('on $name', (profile) => {
+  test('an expired CA is ruled out before a rebuild, with a command that renews the others', () => {
+    const certificates = [{ kind: 'ca', holder: '/pki/ca.crt', notAfter: '2001-01-01T00:00:00.000Z' }];
+    const { message, steps } = obstacleTo({ view: { ...lost({}, { certificates }), profile }, elsewhere: [] })!;
+    expect(message).toContain('the CA certificate in /pki/ca.crt (2001-01-01T00:00:00Z)');
+    expect(steps[0].text).toContain('No renewal extends the CA');
+    expect(steps[1].command).toMatch(/certs renew|cert_refresh|systemctl restart/);
+  });
+
   test.each([undefined, "/backups/it's $(here).db"])(
     'with the snapshot %s, every command parses, and the silent are stopped first',
     (snapshot) => {

@@ -73,7 +73,7 @@ groups:
           summary: A voter of the etcd {{ $labels.quorum }} does not keep up.
           runbook_url: docs/monitoring.md#etcdguardmemberlagging
       - alert: EtcdGuardFinding
-        expr: max by (quorum, code) (etcd_guard_findings{code!~"StaleMember|EtcdAlarm|EtcdUnreachable|QuorumLost|NoFaultTolerance|DatabaseNearQuota|MemberLagging"}) > 0
+        expr: max by (quorum, code) (etcd_guard_findings{code!~"StaleMember|EtcdAlarm|EtcdUnreachable|QuorumLost|NoFaultTolerance|DatabaseNearQuota|MemberLagging|EtcdCertificateExpiring|EtcdCertificateExpired"}) > 0
         for: 30m
         labels:
           severity: warning
@@ -104,6 +104,14 @@ groups:
         annotations:
           summary: etcd-guard's {{ $labels.certificate }} certificate expires within 14 days.
           runbook_url: docs/monitoring.md#etcdguardcertificateexpiring
+      - alert: EtcdGuardEtcdCertificateExpiring
+        expr: min by (quorum, kind) (etcd_guard_etcd_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: A {{ $labels.kind }} certificate of the etcd {{ $labels.quorum }} has under 30 days left.
+          runbook_url: docs/monitoring.md#etcdguardetcdcertificateexpiring
       - alert: EtcdGuardRejectingReviews
         expr: sum(rate(etcd_guard_rejected_reviews_total[10m])) > 0
         for: 30m

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { loadSettings } from '../../config/config-file.js';
 import { CodedError } from '../../core/errors.js';
+import { obstacleTo } from '../../core/recovery-obstacles.js';
 import { planRecovery, type Recovery, type RecoveryFacts, type RecoveryRefusal } from '../../core/recovery.js';
 import { UsageError } from '../../core/runtime.js';
 import { describeSnapshot } from '../../core/wording/recovery.js';
@@ -106,6 +107,8 @@ export async function recover(flags: RecoverFlags, context: Context): Promise<Ex
   const snapshot = await verifiedSnapshot(flags);
   const facts = await observeForRecovery(settings, flags.hostRoot);
   const { view } = facts;
+  const obstacle = obstacleTo(facts);
+  if (obstacle) throw refusal(obstacle.code, obstacle.message, obstacle.steps, flags);
   // A rejected certificate says nothing about quorum.
   if (!view.etcd.reachable && !view.etcd.noAnswer)
     throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${view.etcd.cause}`);

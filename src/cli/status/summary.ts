@@ -134,7 +134,10 @@ export function worstStateOf(first: Report, others: Report[], unread = false): s
 }
 
 export function exitCodeOf(status: Status): ExitCode {
-  const codes = [status, ...status.statefulSets].flatMap(({ findings }) => findings.map(({ code }) => code));
+  // Of an etcd that cannot be read, a certificate's date does not say how it is.
+  const codes = [status, ...status.statefulSets].flatMap(({ findings, reachable }) =>
+    findings.map(({ code }) => code).filter((code) => reachable || !code.startsWith('EtcdCertificate')),
+  );
   if (codes.some((code) => code !== 'EtcdUnreachable')) return EXIT.refused;
   return codes.length + status.unknown.length > 0 ? EXIT.unknown : EXIT.ok;
 }

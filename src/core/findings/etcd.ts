@@ -1,3 +1,4 @@
+import { expiredCertificates } from '../certificates.js';
 import { isStarted } from '../health.js';
 import type { Member } from '../model.js';
 import { countVoters, majority } from '../quorum.js';
@@ -14,9 +15,9 @@ export function clusterFindings(view: View): Finding[] {
     const text = isStatefulSet(view)
       ? 'Check its entry under statefulSets'
       : 'Check the etcd endpoints, the CA and client files (--cacert, --cert, --key), and the firewall on port 2379';
-    const steps = etcd.noAnswer
-      ? [...recoverySteps(view), { text: 'If a majority is running after all, look for a firewall on port 2379' }]
-      : [{ text }];
+    const firewall = { text: 'If a majority is running after all, look for a firewall on port 2379' };
+    const usual = etcd.noAnswer ? [...recoverySteps(view), firewall] : [{ text }];
+    const steps = expiredCertificates(etcd, view.now).length > 0 ? recoverySteps(view) : usual;
     return [finding('EtcdUnreachable', quorum, `etcd cannot be read: ${etcd.cause}.`, steps)];
   }
   const { voters, healthy, spare } = countVoters(view.members);

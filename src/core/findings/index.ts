@@ -1,6 +1,7 @@
 import type { Member, RemovalList } from '../model.js';
 import { isWanted } from '../ordinals.js';
 import { isControlPlane, isSplit, isStatefulSet, type View } from '../view.js';
+import { certificateFindings } from './certificates.js';
 import { type DeletionHolds, stuckDeletionFinding, stuckNodes } from './deletion-holds.js';
 import { clusterFindings, memberFinding } from './etcd.js';
 import { bySeverity, type Finding } from './finding.js';
@@ -30,6 +31,7 @@ export function findingsOf(view: View, inputs: FindingInputs): Finding[] {
     ...clusterFindings(view),
     ...members.flatMap((member) => memberFinding(view, member, inputs.stuckLearnerAfter, hostMayReturn(member)) ?? []),
     ...vitalsFindings(view),
+    ...certificateFindings(view),
     ...removals,
   ];
   if (isStatefulSet(view)) findings.push(...statefulSetFindings(view));

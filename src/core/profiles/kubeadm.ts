@@ -1,11 +1,17 @@
 import { CONTROL_PLANE_LABEL, MASTER_LABEL } from '../names.js';
 import { hasRoleLabel, isAtEndpoint } from '../nodes.js';
-import { sh } from '../wording/text.js';
+import { sh, type Step } from '../wording/text.js';
 import { ADMIN_KUBECONFIG, kubeadmRecovery } from './kubeadm-recovery.js';
 import type { Profile } from './profile.js';
 import { MANIFESTS } from './recovery-commands.js';
 
 const PKI = '/etc/kubernetes/pki/etcd';
+
+/** etcd reads its files anew for each connection, so it needs no restart. These do. */
+export const RESTART_CONTROL_PLANE: Step = {
+  text: 'Then restart the API server and the controllers there, one host at a time',
+  command: "crictl ps --quiet --name '^kube-(apiserver|controller-manager|scheduler)$' | xargs -r crictl stop",
+};
 
 export const kubeadm: Profile = {
   name: 'kubeadm',
@@ -27,6 +33,15 @@ export const kubeadm: Profile = {
   roleLabelValue: '',
   remover: 'companion',
   clientFiles: { cacert: `${PKI}/ca.crt`, cert: `${PKI}/healthcheck-client.crt`, key: `${PKI}/healthcheck-client.key` },
+  certificateFiles: [
+    { kind: 'server', path: `${PKI}/server.crt` },
+    { kind: 'peer', path: `${PKI}/peer.crt` },
+    { kind: 'client', path: '/etc/kubernetes/pki/apiserver-etcd-client.crt' },
+  ],
+  renewalSteps: () => [
+    { text: 'On each control-plane host, renew the certificates', command: 'kubeadm certs renew all' },
+    RESTART_CONTROL_PLANE,
+  ],
   etcdctlPrefix: (name) => sh`kubectl exec --namespace kube-system ${`etcd-${name}`} --`,
   adminKubeconfig: ADMIN_KUBECONFIG,
   apiServerManifest: `${MANIFESTS}/kube-apiserver.yaml`,

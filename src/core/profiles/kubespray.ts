@@ -1,5 +1,5 @@
 import { kubeadmRecovery } from './kubeadm-recovery.js';
-import { kubeadm } from './kubeadm.js';
+import { kubeadm, RESTART_CONTROL_PLANE } from './kubeadm.js';
 import { ETCD_ENV, kubesprayRecovery } from './kubespray-recovery.js';
 import type { Profile } from './profile.js';
 
@@ -13,6 +13,14 @@ export const kubespray: Profile = {
   // Its Nodes look like kubeadm's, and are guarded in the same way.
   recognises: () => false,
   clientFiles: { cacert: `${SSL}/ca.pem`, cert: `${SSL}/node-*.pem`, key: `${SSL}/node-*-key.pem` },
+  certificateFiles: [],
+  renewalSteps: () => [
+    {
+      text: "In Kubespray's folder, with ANSIBLE_INVENTORY set, renew etcd's certificates on the control-plane hosts",
+      command: 'ansible-playbook --become cluster.yml --tags etcd -e force_etcd_cert_refresh=true',
+    },
+    RESTART_CONTROL_PLANE,
+  ],
   etcdctlPrefix: undefined,
   afterRemoval: (name) => `run remove-node.yml for ${name}, and cluster.yml once it is out of the inventory`,
   etcdEnvFile: ETCD_ENV,

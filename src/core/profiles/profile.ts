@@ -1,4 +1,5 @@
-import type { NodeFacts, Rule, Topology } from '../model.js';
+import type { EtcdCertificate, NodeFacts, Rule, Topology } from '../model.js';
+import type { Step } from '../wording/text.js';
 import type { Machine } from './machines.js';
 import type { RecoveryPlan, RecoveryStep } from './recovery-plan.js';
 
@@ -36,6 +37,11 @@ export interface ExternalEtcdSetting {
   path: string[];
 }
 
+export interface CertificateFile {
+  kind: EtcdCertificate['kind'];
+  path: string;
+}
+
 /** All that differs between control planes. A test keeps systems' names out of the code outside this folder. */
 export interface Profile extends System {
   externalEtcd?: ExternalEtcdSetting;
@@ -50,6 +56,10 @@ export interface Profile extends System {
   stuckDeletionNote?(node: NodeFacts): string | undefined;
   /** `*` stands for a host's name. */
   clientFiles: { cacert: string; cert: string; key: string };
+  /** Those of etcd's other certificates that have the same path on every host. */
+  certificateFiles: CertificateFile[];
+  /** How to renew them all. With quorum, etcd must keep it meanwhile. */
+  renewalSteps(hasQuorum: boolean): Step[];
   /** The custom resource in which it records its own snapshots. */
   snapshotRecords?: { group: string; version: string; plural: string };
   /** What runs etcdctl in a member's Pod, with those files, for a host that has none. */

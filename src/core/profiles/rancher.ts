@@ -50,6 +50,18 @@ function rancherProfile(
       users: [`system:${name}-supervisor`],
     },
     clientFiles: { cacert: `${tls}/server-ca.crt`, cert: `${tls}/client.crt`, key: `${tls}/client.key` },
+    certificateFiles: [
+      { kind: 'server', path: `${tls}/server-client.crt` },
+      { kind: 'peer', path: `${tls}/peer-server-client.crt` },
+      { kind: 'ca', path: `${tls}/peer-ca.crt` },
+    ],
+    renewalSteps: (hasQuorum) => [
+      {
+        text: `Restart ${hasQuorum ? 'one server at a time, each once etcd-guard check stop passes for it' : 'every server'}: ${title} renews its certificates when it starts`,
+        // Without quorum a server is not ready until the next has restarted too.
+        command: `systemctl restart ${hasQuorum ? '' : '--no-block '}${SERVICES[name].unit}`,
+      },
+    ],
     snapshotRecords: { group: 'k3s.cattle.io', version: 'v1', plural: 'etcdsnapshotfiles' },
     adminKubeconfig: `/etc/rancher/${name}/${name}.yaml`,
     // Its election timeout is 5 s, which raft randomises up to twice that.

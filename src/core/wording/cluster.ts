@@ -1,3 +1,4 @@
+import { expiredCertificates } from '../certificates.js';
 import { hasAddress, machinesIn } from '../matching.js';
 import type { Alarm, Member, Topology } from '../model.js';
 import { alarmsIn, isControlPlane, isStatefulSet, nodesOf, type View } from '../view.js';
@@ -76,6 +77,12 @@ export function splitSteps(view: View | undefined): Step[] {
 }
 
 export function recoverySteps(view: View): Step[] {
+  if (expiredCertificates(view.etcd, view.now).length > 0)
+    return [
+      {
+        text: 'Renew the expired certificates before anything else; etcd-guard status has the steps, under EtcdCertificateExpired',
+      },
+    ];
   const scaleBack = isStatefulSet(view) ? scaleBackSteps(view) : [];
   if (scaleBack.some(({ command }) => command)) return scaleBack;
   if (isStatefulSet(view) && wouldRestore(view))

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { dirname } from 'node:path';
 import { expectExit, jsonOf } from '../support/operator.js';
 import { alarmsOf, callLeader, fillQuota } from '../support/damage.js';
-import { findProgram, type Guard, type Lab, nodePath, startLab, succeed, until } from '../../lab/index.js';
+import { findProgram, type Guard, httpRequest, type Lab, nodePath, startLab, succeed, until } from '../../lab/index.js';
 
 const QUOTA = 24 * 1024 ** 2;
 let lab: Lab;
@@ -92,4 +92,25 @@ test('under NOSPACE the printed commands, run once in their order, bring writes 
   expect(await put('after')).toHaveProperty('header');
   expect(await alarmsOf(lab.etcd)).toEqual([]);
   await lab.createNamespace('written-afterwards');
+});
+
+test("a member's certificate with under 30 days left is in status, the report and the metrics", async () => {
+  const { name, address } = lab.member('cp2');
+  const notAfter = new Date(Math.floor(Date.now() / 1000 + 29 * 86_400) * 1000);
+  const hosts = [address, '127.0.0.1'];
+  lab.site.write(`etcd-${name}-${address}.crt`, lab.etcd.authority!.issue({ commonName: name, hosts, notAfter }).cert);
+  await guard.stop();
+  await guard.start();
+  const certificates = ['server', 'peer'].map((kind) => ({ kind, holder: 'cp2', notAfter: notAfter.toISOString() }));
+  await until(async () => {
+    expect((await guard.quorum()).status.certificates).toEqual(expect.arrayContaining(certificates));
+    return true;
+  }, 'the report to have the certificates');
+  for (const etcd of [true, false])
+    expect(jsonOf(await lab.cli(['status', '-o', 'json'], { etcd }), 1).findings).toMatchObject([
+      { code: 'EtcdCertificateExpiring', message: expect.stringContaining('the peer certificate of cp2') },
+    ]);
+  expect((await httpRequest(`${guard.replicas[0].metricsUrl}/metrics`)).text).toContain(
+    `etcd_guard_etcd_certificate_expiry_timestamp_seconds{quorum="control-plane",kind="peer"} ${notAfter.getTime() / 1000}`,
+  );
 });

@@ -19,12 +19,13 @@ function run(args: string[], through: string[] = ['cp1', 'cp2', 'cp3']) {
 }
 
 /** kubeadm's files for this member. */
-function becomeHostOf(member: EtcdMember): void {
+function becomeHostOf(member: EtcdMember, flags: string[] = []): void {
   const command = [
     'etcd',
     `--name=${member.name}`,
     '--data-dir=/srv/etcd data',
     `--initial-advertise-peer-urls=${member.peerUrl}`,
+    ...flags,
   ];
   const manifest = { spec: { containers: [{ image: 'registry.k8s.io/etcd:3.6.4-0', command }] } };
   etcd.site.write('host/etc/kubernetes/manifests/etcd.yaml', JSON.stringify(manifest));
@@ -41,6 +42,11 @@ test('it refuses while quorum works, also with a member down', async () => {
     stdout: '',
     stderr: expect.stringMatching(/^QuorumWorks/),
   });
+});
+
+test('a recovery that was left with etcd still forced is pointed out', async () => {
+  becomeHostOf(etcd.member('cp1'), ['--force-new-cluster']);
+  expect(expectExit(await run(['recover']), 1).stderr).toMatch(/^QuorumWorks[^]*etcd.yaml still forces a new cluster/);
 });
 
 test('with one of five answering, it names those that it could not compare', async () => {
