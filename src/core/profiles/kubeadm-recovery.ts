@@ -8,6 +8,7 @@ import {
   requireData,
   setDataAside,
   startStaticPods,
+  stopContainers,
   stopStaticPods,
   unpackSnapshot,
   untilStopped,
@@ -43,7 +44,7 @@ function forceNewCluster(plan: RecoveryPlan): RecoveryStep[] {
     onSurvivor(
       plan,
       'stop it again: with that flag, every restart would throw the other members out',
-      `rm -f ${MANIFESTS}/etcd.yaml && ${untilStopped(plan)} && sync`,
+      `rm -f ${MANIFESTS}/etcd.yaml && ${stopContainers()} && ${untilStopped(plan)} && sync`,
     ),
   ];
 }

@@ -26,11 +26,25 @@ export function etcdIsAtLeast({ from, layout }: RecoveryPlan, minor: number, pat
   return Number(ownMinor) > minor || (Number(ownMinor) === minor && Number(ownPatch) >= patch);
 }
 
+/**
+ * Comes after their manifests have gone. A kubelet that has not reached an API server since it started, as after a reboot
+ * without quorum, stops no Pod, and starts no other of the same name. So it is restarted, and the runtime is asked instead.
+ */
+export function stopContainers(): string {
+  const names = `^(${STATIC_PODS.join('|')})$`;
+  const byCrictl = `crictl ps --quiet --label io.kubernetes.pod.namespace=kube-system --name '${names}' | xargs -r crictl stop --timeout 10`;
+  const filter = `labels."io.kubernetes.pod.namespace"==kube-system,labels."io.kubernetes.container.name"~="${names}"`;
+  // The list has containers that have ended, too.
+  const byCtr = `for id in $(ctr -n k8s.io containers list -q '${filter}'); do ctr -n k8s.io tasks kill -s KILL "$id" 2>/dev/null || true; done`;
+  return `systemctl restart kubelet && if command -v crictl >/dev/null; then ${byCrictl} || true; else ${byCtr}; fi`;
+}
+
 /** The API server and the controllers too, since their caches hold what etcd may no longer have. A host may run none. */
 export function stopStaticPods(plan: RecoveryPlan): string {
   const manifest = `${MANIFESTS}/$pod.yaml`;
   const move = `[ ! -e ${manifest} ] || mv ${manifest} ${manifestsAside(plan)}/ || exit`;
-  return `mkdir -p ${manifestsAside(plan)} && (for pod in ${STATIC_PODS.join(' ')}; do ${move}; done)`;
+  const moveAll = `mkdir -p ${manifestsAside(plan)} && (for pod in ${STATIC_PODS.join(' ')}; do ${move}; done)`;
+  return `${moveAll} && if [ -n "$(ls ${manifestsAside(plan)})" ]; then ${stopContainers()}; fi`;
 }
 
 export function startStaticPods(plan: RecoveryPlan): string {

@@ -69,6 +69,8 @@ async function install(tools: '3.5' | '3.6'): Promise<void> {
       host.write(`${SSL}/${role}-node${index + 1}-key.pem`, key);
     }
     host.write(API_SERVER, 'kind: Pod');
+    // No container runs here, and this machine's own runtime must not be asked.
+    host.install('crictl', '');
     const refuseRestore = tools === '3.6' ? '[ "$1 $2" != "snapshot restore" ] || exit 1' : '';
     host.install('etcdctl', `${refuseRestore}\nexec '${realEtcdctl}' "$@"`);
     if (tools === '3.6') host.install('etcdutl', `exec '${realEtcdctl}' "$@"`);

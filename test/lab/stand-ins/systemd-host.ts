@@ -27,6 +27,7 @@ case "$*" in
   "stop $UNIT") stop ;;
   "enable --now $UNIT") touch enabled active ;;
   "disable --now $UNIT") rm -f enabled; stop ;;
+  "restart kubelet") ;;
   *) echo "The stand-in cannot do systemctl $*" >&2; exit 1 ;;
 esac`;
 
