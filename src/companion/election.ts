@@ -17,21 +17,32 @@ export interface ElectionOptions {
 
 const FOLLOWER_POLL_MS = 1000;
 const IDLE_POLL_MS = 100;
-/** After its standing has changed, a leader looks this long and more often for who has taken over. */
+/** After its standing has changed, a leader renews more often for this long, so that it soon notices a takeover. */
 const HANDOVER_MS = 3000;
 
-function handicap({ blind, host }: Standing): number {
+/** 0 is the best place to lead from. Then come a cordoned host, a departing host, and a replica that cannot read etcd. */
+function rankOf({ blind, host }: Standing): number {
   return blind ? HOST_STATES.length + 1 : HOST_STATES.findIndex((state) => state === host) + 1;
 }
 
-/** Chooses the replica that writes. It saves work and nothing more: safety rests on compare-and-swaps. */
+/**
+ * Chooses the leader, the one replica that runs the companion and publishes reports.
+ *
+ * The leader renews the Lease five times in each lease duration, and writes its standing into it. A follower takes the
+ * Lease in three cases: it was released, it has not changed for a whole duration, or the follower has a better
+ * standing. For example, when cp1 is cordoned its replica writes that, and the replica on cp2 takes over before cp1 is
+ * rebooted.
+ *
+ * Two replicas can both believe for a moment that they lead. That is safe, because every write of theirs is a
+ * compare-and-swap. The election only saves them from doing the same work twice.
+ */
 export class Election {
   private leadsUntil = -Infinity;
   /** The Lease's last renewal, and when we first saw it. */
   private observed = { renewal: '', at: 0 };
-  /** What this replica last said of itself, and since when. */
-  private claimed = { handicap: 0, at: -Infinity };
-  /** As this replica wrote it last. A renewal is a compare-and-swap on it, and needs no read. */
+  /** The rank that this replica last campaigned with, and when it changed to that. */
+  private announced = { rank: 0, at: -Infinity };
+  /** The Lease as this replica last wrote it. A renewal is a compare-and-swap on that, so it needs no read. */
   private held?: Lease;
   private woken = new AbortController();
 
@@ -68,7 +79,7 @@ export class Election {
 
   /** Campaigns at once if this replica's standing has changed. */
   reconsider(): void {
-    if (handicap(this.options.standing()) !== this.claimed.handicap) this.woken.abort();
+    if (rankOf(this.options.standing()) !== this.announced.rank) this.woken.abort();
   }
 
   /** Lets another replica take over at once. */
@@ -82,41 +93,50 @@ export class Election {
   /** A follower waits for the watch to show the next renewal, and polls once that is late. */
   private pauseMs(): number {
     const { clock, durationMs, leases } = this.options;
-    const [now, renewalMs] = [clock.monotonic(), durationMs / RENEWALS_PER_LEASE];
+    const now = clock.monotonic();
+    const renewalMs = durationMs / RENEWALS_PER_LEASE;
     const pollMs = Math.min(renewalMs, FOLLOWER_POLL_MS);
-    if (this.isLeading) return now - this.claimed.at > HANDOVER_MS ? renewalMs : pollMs;
+    if (this.isLeading) return now - this.announced.at > HANDOVER_MS ? renewalMs : pollMs;
     return pollMs + (leases.changes.generation === undefined ? 0 : Math.max(0, this.observed.at + renewalMs - now));
   }
 
-  /** By the time that has passed here since it last changed, as in client-go. Its own times may be anything. */
+  /**
+   * The holder's clock may be wrong, so the Lease's own times are not trusted. As in client-go, it has expired once
+   * this replica has seen it unchanged for a whole duration.
+   */
   private hasExpired({ holder = '', renewedAt }: Lease): boolean {
-    const [renewal, now] = [`${holder} ${renewedAt}`, this.options.clock.monotonic()];
+    const renewal = `${holder} ${renewedAt}`;
+    const now = this.options.clock.monotonic();
     if (renewal !== this.observed.renewal) this.observed = { renewal, at: now };
     return now - this.observed.at >= this.options.durationMs;
   }
 
-  private async claim(standing: Standing): Promise<boolean> {
+  private async acquire(standing: Standing): Promise<boolean> {
     const { leases, identity, durationMs } = this.options;
-    const [claim, { held }] = [{ holder: identity, ...standing, durationMs }, this];
-    // A write that throws may have committed.
+    const wanted = { holder: identity, ...standing, durationMs };
+    const { held } = this;
+    // A write that throws may still have committed, so the next try must read the Lease first.
     this.held = undefined;
-    this.held = held && (await leases.write(held, claim));
+    this.held = held && (await leases.write(held, wanted));
     if (this.held) return true;
     const lease = await leases.read();
     const available =
       lease?.holder === undefined ||
       lease.holder === identity ||
-      handicap(standing) < handicap(lease) ||
+      rankOf(standing) < rankOf(lease) ||
       this.hasExpired(lease);
-    this.held = available ? await leases.write(lease, claim) : undefined;
+    this.held = available ? await leases.write(lease, wanted) : undefined;
     return this.held !== undefined;
   }
 
   private async campaign(): Promise<void> {
     const { identity, durationMs, clock, log } = this.options;
-    const [started, standing, wasLeading] = [clock.monotonic(), this.options.standing(), this.isLeading];
-    if (handicap(standing) !== this.claimed.handicap) this.claimed = { handicap: handicap(standing), at: started };
-    const won = await this.claim(standing);
+    const started = clock.monotonic();
+    const standing = this.options.standing();
+    const wasLeading = this.isLeading;
+    const rank = rankOf(standing);
+    if (rank !== this.announced.rank) this.announced = { rank, at: started };
+    const won = await this.acquire(standing);
     this.leadsUntil = won ? started + durationMs : -Infinity;
     if (won === wasLeading) return;
     log.info(

@@ -48,7 +48,8 @@ export class ReconcileLoop {
   }
 
   private unchanged(): Unchanged | undefined {
-    const [{ idle, generation } = {}, { quorums, removals }] = [this.last, this.watched];
+    const { idle, generation } = this.last ?? {};
+    const { quorums, removals } = this.watched;
     const isSame = generation !== undefined && generation === removals.generation;
     if (!idle || !isSame) return undefined;
     return idle.stored && quorums.changes.isAt(idle.stored) ? idle : { removals: idle.removals };
@@ -60,18 +61,20 @@ export class ReconcileLoop {
     const { generation } = this.watched.removals;
     this.last = undefined;
     try {
-      const vouch = this.leases.beginObservation(quorum);
+      const confirmObservation = this.leases.beginObservation(quorum);
       const { busy, published, idle } = await (this.isLeading()
         ? reconcileAsLeader(options, this.woken.signal, unchanged)
         : reconcileAsFollower(options, unchanged));
       this.last = { idle, generation };
-      if (published) vouch();
-      [this.completedAt, this.fault] = [clock.monotonic(), undefined];
+      if (published) confirmObservation();
+      this.completedAt = clock.monotonic();
+this.fault = undefined;
       return busy;
     } catch (error) {
       const text = describeError(error);
       if (text !== this.fault || clock.now() - this.faultLoggedAt > REPEAT_MS) {
-        [this.fault, this.faultLoggedAt] = [text, clock.now()];
+        this.fault = text;
+this.faultLoggedAt = clock.now();
         log.error({ code: 'PassFailed', quorum }, text);
       }
       return false;

@@ -38,8 +38,12 @@ function announceChanges(options: Announcer, stored: StoredQuorum, view: View, r
   }
 }
 
-/** Through JSON, as a stored report has been, so that an undefined field equals an absent one. Vitals wait for the heartbeat. */
-function gistOf({ report, conditions = [] }: Pick<QuorumContent, 'report' | 'conditions'>): unknown {
+/**
+ * The part of a report whose change is worth a write. Vitals such as sizes change all the time, so they are left out,
+ * and are written with the next heartbeat. It goes through JSON, as a stored report has, so that an undefined field
+ * equals an absent one.
+ */
+function comparablePartOf({ report, conditions = [] }: Pick<QuorumContent, 'report' | 'conditions'>): unknown {
   const statements = conditions.map(({ type, status, reason }) => [type, status, reason]);
   return JSON.parse(JSON.stringify({ report, statements }, omitVitals));
 }
@@ -53,22 +57,31 @@ export async function publish(
   const { signature, quorums, clock, lastWrite } = options;
   const { at = 0, ...signed } = stored.heartbeat ?? {};
   const content = { report, conditions: quorumConditions(report, stored.conditions, clock.now()) };
-  const sent = gistOf(content);
+  const sent = comparablePartOf(content);
   const expected = isDeepStrictEqual(sent, lastWrite.sent) ? lastWrite.kept : sent;
-  const unchanged = isDeepStrictEqual(expected, gistOf(stored)) && isDeepStrictEqual(signed, signature);
+  const unchanged = isDeepStrictEqual(expected, comparablePartOf(stored)) && isDeepStrictEqual(signed, signature);
   const isDue = Math.abs(clock.now() - at) >= signature.intervalSeconds * 1000;
   const { position, isUrgent } = nextPosition(stored, view, records);
-  // A write that got no answer could still commit its older report, until another write has.
+  // A write that got no answer could still commit later, and put an outdated report in place. A newer write prevents
+  // that, because both are compare-and-swaps on the same version.
   if (unchanged && !isDue && !isUrgent && stored.keepsClaims && !lastWrite.unanswered) return stored;
   lastWrite.unanswered = true;
   const written = await quorums.write(stored, { ...content, position, heartbeat: { ...signature, at: clock.now() } });
   if (!written) return undefined;
-  Object.assign(lastWrite, { sent, kept: gistOf(written), unanswered: false, wasTrimmed: !written.keepsClaims });
+  Object.assign(lastWrite, {
+    sent,
+    kept: comparablePartOf(written),
+    unanswered: false,
+    wasTrimmed: !written.keepsClaims,
+  });
   announceChanges(options, stored, view, report);
   return written;
 }
 
-/** Nobody vouches for this replica's report any more, and `kubectl wait` should know. The next leader publishes its own. */
+/**
+ * Marks this replica's report as no longer kept current, so that `kubectl wait` does not trust its conditions. The next
+ * leader publishes its own.
+ */
 export async function markStopped({ quorums, signature, clock }: PublisherOptions, name: string): Promise<void> {
   const stored = await quorums.read(name);
   if (stored?.heartbeat?.holder === signature.holder)

@@ -13,7 +13,7 @@ const OBSERVED_ANNOTATION = `${GROUP}/observed-after`;
 
 export const RENEWALS_PER_LEASE = 5;
 
-/** Why its holder would give the Lease to a replica that is better off. */
+/** How well placed a replica is to lead. A replica with a better standing takes the Lease from one with a worse. */
 export interface Standing {
   /** It cannot read etcd. */
   blind: boolean;
@@ -21,11 +21,11 @@ export interface Standing {
 }
 
 export interface Lease extends Standing {
-  /** Absent when it was released. Whether it has run out takes watching it: its holder's clock may be wrong. */
+  /** Absent when it was released. A Lease that has expired still names its holder; `LeaseReader` tells those apart. */
   holder?: string;
   /** Has `policy` if its holder has one. A command that cannot read the policy learns from this that it lacks something. */
   features: string[];
-  /** For each etcd, a renewal that its stored report was observed after. */
+  /** For each etcd, the time of a renewal. Its stored report matches a probe that began after that renewal. */
   observedAfter: Map<string, number>;
   resourceVersion: string;
   /** On its holder's clock. */
@@ -50,7 +50,15 @@ function leaseIn({ metadata, spec }: V1Lease): Lease {
   };
 }
 
-/** The Lease that says which replica runs the companion. */
+/**
+ * The Lease says which replica leads. It also tells commands how fresh the stored reports are.
+ *
+ * A report is written only when it changes or its heartbeat is due, so an old report may be accurate, or its update may
+ * have failed. To tell these apart, each renewal carries the annotation `observed-after`, such as
+ * `control-plane=1700000000000`. It means: the stored report of that etcd matches a probe that began after the renewal
+ * with that time had committed. A command that needs a fresh report waits until it sees a new renewal, and then until a
+ * later one names it. See `awaitFreshReport`.
+ */
 export class LeaseStore {
   readonly changes: ChangeWatch;
   private lastRenewal = 0;
@@ -64,7 +72,10 @@ export class LeaseStore {
     this.changes = new ChangeWatch(`/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`, name);
   }
 
-  /** Call it before observing, and its result once the stored report matches. The next renewal then says so. */
+  /**
+   * Call this before a probe begins. Call the function that it returns once the stored report matches that probe. The
+   * next renewal then carries it in `observed-after`.
+   */
   beginObservation(quorum: string): () => void {
     const { lastRenewal } = this;
     return () => this.observedAfter.set(quorum, lastRenewal);
@@ -78,7 +89,7 @@ export class LeaseStore {
   /** A compare-and-swap on `base`: undefined when someone else wrote first. With no holder, it releases the Lease. */
   async write(
     base: Lease | undefined,
-    claim: Standing & { holder?: string; durationMs: number },
+    wanted: Standing & { holder?: string; durationMs: number },
   ): Promise<Lease | undefined> {
     const body = {
       metadata: {
@@ -87,13 +98,13 @@ export class LeaseStore {
         annotations: {
           [FEATURES_ANNOTATION]: this.features.join(),
           [OBSERVED_ANNOTATION]: [...this.observedAfter].map((entry) => entry.join('=')).join(),
-          ...(claim.blind && { [BLIND_ANNOTATION]: 'true' }),
-          ...(claim.host && { [HOST_ANNOTATION]: claim.host }),
+          ...(wanted.blind && { [BLIND_ANNOTATION]: 'true' }),
+          ...(wanted.host && { [HOST_ANNOTATION]: wanted.host }),
         },
       },
       spec: {
-        holderIdentity: claim.holder,
-        leaseDurationSeconds: Math.ceil(claim.durationMs / 1000),
+        holderIdentity: wanted.holder,
+        leaseDurationSeconds: Math.ceil(wanted.durationMs / 1000),
         renewTime: new V1MicroTime(),
       },
     };

@@ -9,8 +9,13 @@ const POLL_MS = 250;
 /** For a write of the report that times out, and its retry. */
 const SLACK_MS = 10_000;
 
-/** A renewal that is first seen now was committed after this began, so no clocks are compared. */
-async function untilVouchedFor(
+/**
+ * Waits until the Lease says that the stored report matches a probe that began after the Lease in `before` was read.
+ *
+ * Any renewal other than the one in `before` was committed after that read. So it is enough that `observed-after` names
+ * one of the renewals seen since. Their times serve only as names, and no two clocks are compared.
+ */
+async function untilLeaseConfirmsProbe(
   read: Read,
   quorum: string,
   { lease, stored }: RunningGuard,
@@ -31,8 +36,10 @@ async function untilVouchedFor(
 }
 
 /**
- * A report that holds whatever had failed when `before` was read. The guard writes only on change, and a write can fail
- * while the Lease is renewed. So an unchanged report counts only once the Lease vouches for it.
+ * Gives a report that shows every failure from before `before` was read.
+ *
+ * The guard writes its report only when it changes, and that write can fail while the Lease is still renewed. So neither
+ * an unchanged report nor a live Lease proves that nothing has failed. `LeaseStore` describes what does.
  */
 export async function awaitFreshReport(
   cluster: Cluster,
@@ -42,8 +49,8 @@ export async function awaitFreshReport(
   signal: AbortSignal,
 ): Promise<GuardState> {
   const read: Read = () => awaitGuard(cluster, quorum, signal);
-  const guard = await untilVouchedFor(read, quorum, before, lagMs, signal);
+  const guard = await untilLeaseConfirmsProbe(read, quorum, before, lagMs, signal);
   if (signal.aborted) throw new Error('interrupted');
-  // The report was read before the Lease, so it is read once more.
+  // `readGuard` reads the report before the Lease, so that copy may be older than the one which the Lease confirmed.
   return guard.state === 'running' ? read() : guard;
 }
