@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { run } from './program.js';
 
-// Node.js keeps quiet about what a library in node_modules calls, but cannot tell one in a bundle.
+// Node.js hides the deprecation warnings that come from node_modules. In a bundle it cannot tell which do.
 process.noDeprecation ||= true;
 
 const interrupted = new AbortController();

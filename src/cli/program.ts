@@ -36,7 +36,7 @@ export function createProgram(context: Context, done: (code: ExitCode) => void):
   return program;
 }
 
-/** Read apart from the rest, so that wrong usage is reported in it too. */
+/** `--output` is read before commander parses the line, so that wrong usage is reported in that format too. */
 function formatIn(args: string[]): 'json' | 'yaml' | undefined {
   const { output } = parseArgs({ args, strict: false, options: { output: { type: 'string', short: 'o' } } }).values;
   return (['json', 'yaml'] as const).find((format) => output === format || output === `=${format}`);
@@ -52,8 +52,9 @@ export async function run(args: string[], context: Context): Promise<ExitCode> {
     return code;
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.ok;
-    const [{ exitCode, text, error }, output] = [failureOf(thrown), formatIn(args)];
-    // commander has printed its own.
+    const { exitCode, text, error } = failureOf(thrown);
+    const output = formatIn(args);
+    // commander has already printed its own errors.
     if (!(thrown instanceof CommanderError)) context.stderr.write(`${text}\n`);
     if (output) (await import('./output/printer.js')).printDocument({ error }, output, context);
     return exitCode;

@@ -68,13 +68,13 @@ export class ReconcileLoop {
       this.last = { idle, generation };
       if (published) confirmObservation();
       this.completedAt = clock.monotonic();
-this.fault = undefined;
+      this.fault = undefined;
       return busy;
     } catch (error) {
       const text = describeError(error);
       if (text !== this.fault || clock.now() - this.faultLoggedAt > REPEAT_MS) {
         this.fault = text;
-this.faultLoggedAt = clock.now();
+        this.faultLoggedAt = clock.now();
         log.error({ code: 'PassFailed', quorum }, text);
       }
       return false;

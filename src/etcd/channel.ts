@@ -135,7 +135,9 @@ export class Channel {
   }
 
   private watch(stream: http2.ClientHttp2Stream, timeoutMs: number, reject: (error: CallError) => void): () => void {
-    const [due, answersBefore, wasEstablished] = [performance.now() + timeoutMs, this.answers, this.established];
+    const due = performance.now() + timeoutMs;
+    const answersBefore = this.answers;
+    const wasEstablished = this.established;
     const expire = (): void => {
       if (stream.closed) return;
       const stalled = performance.now() - due > STALL_MS;

@@ -34,7 +34,7 @@ const NO_SERVER = new ServerConfiguration('http://unused.invalid', {});
 const DEFAULT_TIMEOUT_MS = 5000;
 /** A cold cache or a busy API server says 429 for some seconds. A call with no timeout of its own waits this long. */
 const THROTTLED_MS = 10_000;
-/** What a last try needs. */
+/** A throttled call is tried again only while at least this much of its time is left. */
 const LAST_TRY_MS = 500;
 
 interface CallOptions {
@@ -54,7 +54,7 @@ function messageIn(body: string): string | undefined {
 
 /** client-node's clients, with what they lack: kept connections, deadlines, retries on 429, and failover. Every failure is an ApiError. */
 export class KubeApi {
-  /** The clients make paths, and each call puts the server in use before its own. */
+  /** The clients get a placeholder for a server. Each call replaces it with the API server that is in use then. */
   private readonly clients = createConfiguration({ baseServer: NO_SERVER, httpApi: this.with({}).httpApi });
   readonly core = new CoreV1Api(this.clients);
   readonly apps = new AppsV1Api(this.clients);
@@ -105,7 +105,7 @@ export class KubeApi {
     this.failover.use([configured, ...configured.toOtherHosts(hosts)]);
   }
 
-  /** That one API server says that it is ready, which it is only while its etcd answers. */
+  /** Whether that API server says that it is ready. It is ready only while its etcd answers. */
   isReady(connection: Connection, timeoutMs: number): Promise<boolean> {
     const request = NO_SERVER.makeRequestContext('/readyz', HttpMethod.GET);
     return this.callThrough(connection, request, { timeoutMs }).then(

@@ -5,7 +5,11 @@ import { commits, unlessMissing } from './api-error.js';
 import { type KubeApi, STRATEGIC_PATCH } from './api.js';
 
 const STRICT = `strict.${GROUP}`;
-/** The chart gives it no rules, so it blocks nothing until a guard has worked, and no apply or sync takes them away. */
+/**
+ * The fail-closed webhook for control-plane Nodes that lack the member label. The chart installs it with no rules, so a
+ * guard that never starts blocks nothing. A working guard arms it, by copying the strict webhook's rules into it. Helm
+ * and GitOps tools never set that field, so they leave the copy alone.
+ */
 const UNLABELLED = `unlabelled.${STRICT}`;
 
 /** Undefined where the chart has no such webhook. */
@@ -14,10 +18,11 @@ export function isArmed(webhooks: V1ValidatingWebhook[]): boolean | undefined {
   return webhook && (webhook.rules ?? []).length > 0;
 }
 
-/** Makes control-plane Nodes that lack the member label fail closed too, or no longer. True if that changed anything. */
+/** Arms or disarms the webhook for unlabelled Nodes. True if that changed anything. */
 export async function setArmed(api: KubeApi, name: string, armed: boolean): Promise<boolean> {
   const { webhooks = [] } = (await unlessMissing(api.admission.readValidatingWebhookConfiguration({ name }))) ?? {};
-  const [strict, unlabelled] = [STRICT, UNLABELLED].map((wanted) => webhooks.find((each) => each.name === wanted));
+  const strict = webhooks.find((each) => each.name === STRICT);
+  const unlabelled = webhooks.find((each) => each.name === UNLABELLED);
   const rules = armed ? strict?.rules : undefined;
   if (!unlabelled || isDeepStrictEqual(unlabelled.rules, rules)) return false;
   const body = { webhooks: [{ name: UNLABELLED, rules: rules ?? null }] };

@@ -14,7 +14,7 @@ export class ChangeWatch {
     private readonly name?: string,
   ) {}
 
-  /** Stays the same only while nothing changes. Take it before a read. */
+  /** Take this before a read. If it is the same later, nothing has changed, and what was read is still good. */
   get generation(): number | undefined {
     return this.isOpen ? this.changes : undefined;
   }

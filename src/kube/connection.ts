@@ -15,7 +15,10 @@ const API_SERVER_NAME = 'kubernetes.default.svc';
 /** The headers are pairs because one may repeat, as Impersonate-Group does. */
 type Authenticated = { agent: http.Agent; headers: [string, string][] };
 
-/** One API server's credentials and open sockets. Left alone, client-node would load the first and open the second for every call. */
+/**
+ * One API server's credentials and open sockets. Without this, client-node would load the credentials and open a new
+ * socket for every call.
+ */
 export class Connection {
   readonly server: URL;
   private readonly agent: http.Agent;
@@ -32,7 +35,9 @@ export class Connection {
     this.agent = new (this.server.protocol === 'http:' ? http : https).Agent({ keepAlive: true, maxFreeSockets: 8 });
   }
 
-  /** With its path, by which a proxy such as Rancher's tells clusters apart, and with no password. */
+  /**
+   * The server's URL without any password. It keeps the path, by which a proxy such as Rancher's tells clusters apart.
+   */
   get address(): string {
     return this.server.origin + this.server.pathname.replace(/\/$/, '');
   }
@@ -60,7 +65,10 @@ export class Connection {
     for (const sockets of Object.values(this.agent.freeSockets)) sockets?.forEach((socket) => socket.destroy());
   }
 
-  /** The same credentials for other hosts. They go there only if the cluster's own CA can vouch for it. */
+  /**
+   * Connections to other hosts, with the same credentials. Each host must show an API server's certificate from the
+   * cluster's own CA before it is sent any.
+   */
   toOtherHosts(hosts: string[], ports = [USUAL_PORT, Number(this.server.port || 443)]): Connection[] {
     const cluster = this.config.getCurrentCluster();
     if (!cluster || cluster.skipTLSVerify || !(cluster.caData ?? cluster.caFile)) return [];

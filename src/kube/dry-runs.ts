@@ -85,7 +85,10 @@ export async function dryRunProbe(
   );
 }
 
-/** This is the request that matters. It fails closed, so only here does the API server say why a call failed. */
+/**
+ * A Node's delete is the request that the guard exists for. Its webhook fails closed, so this is the only dry run in
+ * which the API server says why it could not call the guard.
+ */
 export function dryRunDelete(api: KubeApi, node: NodeFacts, timeoutMs: number): Promise<DryRun> {
   // Given a body, the API server ignores the query. Without dryRun in it, this would really delete.
   const request = { name: node.name, dryRun: 'All', body: { dryRun: ['All'] } };

@@ -7,7 +7,7 @@ const TICK_MS = 1000;
 /** A repeat is written after this long, and each later one after twice as long as the last. */
 const FIRST_DELAY_MS = 2000;
 const MAX_DELAY_MS = 300_000;
-/** After this long with no repeat, the next one is news again. */
+/** After this long with no repeat, the next one is written at once, like a first. */
 const QUIET_MS = 60_000;
 /** Whatever is asked, a replica writes no more than this at once, and then one Event a second. */
 const BURST = 25;

@@ -17,7 +17,7 @@ const MAX_CONFLICTS = 3;
 
 /** Events with the same key are one object. */
 export function keyOf(event: GuardEvent): string {
-  // Refusals merge whatever their wording. What was allowed keeps each of its reasons.
+  // Refusals count as repeats even if their messages differ. Allowed requests with different messages stay apart.
   const identity = event.audit && event.audit.decision !== 'allowed' ? { ...event, message: undefined } : event;
   return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
 }

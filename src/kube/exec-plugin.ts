@@ -79,7 +79,8 @@ export class ExecPlugin {
     const terminal = interactive ? 'inherit' : undefined;
     const stdio: StdioOptions = [terminal ?? 'ignore', 'pipe', terminal ?? 'pipe'];
     const child = spawn(command, args, { env, stdio, signal, killSignal: 'SIGKILL' });
-    let [stdout, stderr] = ['', ''];
+    let stdout = '';
+    let stderr = '';
     child.stdout?.setEncoding('utf8').on('data', (text: string) => (stdout += text));
     child.stderr?.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-500)));
     await once(child, 'close').catch((error: unknown) => {

@@ -30,7 +30,7 @@ export class HostApiServers {
     return undefined;
   }
 
-  /** One that is shutting down closes its port first, and only then does a load balancer go elsewhere at once. */
+  /** An API server that is shutting down closes its port first. From then on a load balancer goes elsewhere at once. */
   async hasStopped(host: string): Promise<boolean> {
     const socket = connect({ host, port: USUAL_PORT });
     return once(socket, 'connect', { signal: AbortSignal.timeout(ANSWER_MS) })

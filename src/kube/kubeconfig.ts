@@ -63,8 +63,10 @@ class UserConfig extends KubeConfig {
     const { tokenFile, 'as-uid': uid, 'as-groups': groups, 'as-user-extra': extra } = this.extras;
     const issued = await this.plugin?.credential();
     const token = issued?.token ?? (tokenFile && readText(tokenFile).trim());
-    if (issued?.clientCertificateData)
-      [options.cert, options.key] = [issued.clientCertificateData, issued.clientKeyData ?? undefined];
+    if (issued?.clientCertificateData) {
+      options.cert = issued.clientCertificateData;
+      options.key = issued.clientKeyData ?? undefined;
+    }
     options.headers = {
       ...(token && { Authorization: `Bearer ${token}` }),
       ...(uid && { 'Impersonate-Uid': uid }),

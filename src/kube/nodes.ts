@@ -54,14 +54,18 @@ function noteZone(zones: Map<string, string>, { name, labels }: Pick<Metadata, '
   if (zone !== undefined) zones.set(name, zone);
 }
 
-/** Knows every Node by name and zone only, and in full just those that could matter to etcd, so it stays small among thousands. */
+/**
+ * The cluster's Nodes. Of most it keeps only the name and the zone, so that it stays small among thousands. It reads a
+ * Node in full only if that could matter to etcd: the Node has a control-plane role or one of the guard's marks, or is
+ * named like a member.
+ */
 export class NodeDirectory implements NodeSource {
   private all = new Set<string>();
   private flagged = new Set<string>();
   private zones = new Map<string, string>();
   private memberNames: string[] = [];
-  private namesakes = new Set<string>();
-  /** The read that started last, so a slow old answer never replaces a newer one. */
+  private namedLikeMembers = new Set<string>();
+  /** For each Node, the read that started last, so that a slow, older answer never replaces a newer one. */
   private readonly reads = new Map<string, Promise<NodeFacts | undefined>>();
   private listing?: Promise<string>;
   private addresses?: { at: number; nodes: Promise<Pick<NodeFacts, 'name' | 'addresses'>[]> };
@@ -93,14 +97,15 @@ export class NodeDirectory implements NodeSource {
   watch(options: WatchOptions, onChange: (isLock?: boolean) => void, signal: AbortSignal): Promise<void> {
     const locked = new Set<string>();
     const changed = (metadata: Metadata, type: string): void => {
-      const [{ name }, deleted] = [metadata, type === 'DELETED'];
+      const { name } = metadata;
+      const deleted = type === 'DELETED';
       const mattered = this.matters(name);
       if (!this.all.has(name)) this.addresses = undefined;
-      for (const set of [this.all, this.flagged, this.namesakes, this.reads, this.zones]) set.delete(name);
+      for (const set of [this.all, this.flagged, this.namedLikeMembers, this.reads, this.zones]) set.delete(name);
       if (!deleted) noteZone(this.zones, metadata);
       if (!deleted) this.all.add(name);
       if (!deleted && isFlagged(metadata)) this.flagged.add(name);
-      if (!deleted && this.isNamesake(name)) this.namesakes.add(name);
+      if (!deleted && this.isNamedLikeMember(name)) this.namedLikeMembers.add(name);
       const wasLocked = locked.delete(name);
       if (!deleted && LOCK_ANNOTATION in metadata.annotations) locked.add(name);
       if (mattered || this.matters(name)) onChange(wasLocked || locked.has(name));
@@ -119,9 +124,9 @@ export class NodeDirectory implements NodeSource {
     if (!this.current) await this.list();
     if (memberNames.join('\n') !== this.memberNames.join('\n')) {
       this.memberNames = memberNames;
-      this.findNamesakes();
+      this.findNamedLikeMembers();
     }
-    const names = [...new Set([...this.flagged, ...this.namesakes, ...(live?.also ?? [])])].sort();
+    const names = [...new Set([...this.flagged, ...this.namedLikeMembers, ...(live?.also ?? [])])].sort();
     const nodes = await Promise.all(names.map((name) => (live ? undefined : this.reads.get(name)) ?? this.read(name)));
     return nodes.filter((node) => node !== undefined);
   }
@@ -162,15 +167,15 @@ export class NodeDirectory implements NodeSource {
   }
 
   private matters(name: string): boolean {
-    return this.flagged.has(name) || this.namesakes.has(name);
+    return this.flagged.has(name) || this.namedLikeMembers.has(name);
   }
 
-  private isNamesake(name: string): boolean {
+  private isNamedLikeMember(name: string): boolean {
     return this.memberNames.some((member) => nameEvidence(member, name) !== undefined);
   }
 
-  private findNamesakes(): void {
-    this.namesakes = new Set(this.names().filter((name) => this.isNamesake(name)));
+  private findNamedLikeMembers(): void {
+    this.namedLikeMembers = new Set(this.names().filter((name) => this.isNamedLikeMember(name)));
   }
 
   private read(name: string): Promise<NodeFacts | undefined> {
@@ -187,15 +192,20 @@ export class NodeDirectory implements NodeSource {
   }
 
   private async listAll(): Promise<string> {
-    const [all, flagged, zones] = [new Set<string>(), new Set<string>(), new Map<string, string>()];
+    const all = new Set<string>();
+    const flagged = new Set<string>();
+    const zones = new Map<string, string>();
     const note = (node: NodeFacts): void => {
       all.add(node.name);
       noteZone(zones, node);
       if (isFlagged(node)) flagged.add(node.name);
     };
     const version = await listNodes(this.api, note, METADATA_LIST);
-    [this.all, this.flagged, this.zones, this.current] = [all, flagged, zones, true];
-    this.findNamesakes();
+    this.all = all;
+    this.flagged = flagged;
+    this.zones = zones;
+    this.current = true;
+    this.findNamedLikeMembers();
     this.reads.clear();
     return version;
   }

@@ -35,11 +35,12 @@ export function proxyFor(server: URL, env: Environment): string | undefined {
   const secure = server.protocol === 'https:';
   const name = secure ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = variable(name);
-  const [host, port] = [canonicalHost(server.hostname), server.port || (secure ? '443' : '80')];
+  const host = canonicalHost(server.hostname);
+  const port = server.port || (secure ? '443' : '80');
   const exemptions = [...LOOPBACK, ...(variable('NO_PROXY') ?? '').split(',')];
   if (!proxy || host === 'localhost' || exemptions.some((entry) => exempts(entry.trim(), host, port))) return undefined;
   const url = proxy.includes('://') ? proxy : `http://${proxy}`;
-  // Not with its value, which may hold a password.
+  // The message leaves out the variable's value, which may hold a password.
   if (!URL.canParse(url)) throw new Error(`${name} is not a URL such as http://proxy.example:3128`);
   return url;
 }

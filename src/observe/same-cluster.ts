@@ -49,11 +49,9 @@ export async function assertSameCluster(
   const needsProof = options.purpose === 'change' && !addressesAgree;
   let first: bigint | undefined;
   const sample = async (): Promise<boolean> => {
-    const [before, revision, after] = [
-      await currentVersion(api),
-      await readRevision(connections, voters),
-      await currentVersion(api),
-    ];
+    const before = await currentVersion(api);
+    const revision = await readRevision(connections, voters);
+    const after = await currentVersion(api);
     if (before === undefined || after === undefined || revision === undefined) {
       if (needsProof) throw mismatch("no member has a Node's address, and their revisions cannot be compared");
       return true;

@@ -41,7 +41,7 @@ type Attempt = { id: string; warnings: string[] } | Refused;
 
 const RETRY_MS = 1000;
 const POLL_MS = 100;
-/** The guard needs a moment to move leadership, or to release. One that has not by now is not about to. */
+/** How long to wait for the guard to move leadership away after a lock, or to release one after an unlock. */
 const SETTLE_MS = 10_000;
 
 async function obstacle(cluster: Cluster, { signal }: Context): Promise<Refused | undefined> {
@@ -77,12 +77,17 @@ async function whyUnheard(cluster: Cluster, node: NodeFacts, flags: LockFlags): 
   return { refusal: new Refusal('GuardNotRunning', summary) };
 }
 
-/** A dry run goes first. With no guard to hear it, a real update would only put an end to the lock that it was to renew. */
+/**
+ * One try at the lock: a dry run first, and then the real update.
+ *
+ * The webhook fails open. If the guard did not answer, a real update would replace the annotation of an earlier lock
+ * with one that nobody has granted, and so end the lock that it was meant to renew.
+ */
 async function attempt(cluster: Cluster, node: NodeFacts, flags: LockFlags, isFirst: boolean): Promise<Attempt> {
   const id = randomBytes(4).toString('hex');
   const value = writeLock({ id, ttlSeconds: Math.ceil(flags.ttl / 1000), reason: flags.reason ?? '' });
   const trial = await setLock(cluster.api, node, value, true);
-  // The first refusal is a real one, for the audit trail.
+  // A dry run leaves no audit record, so the first refusal is repeated as a real update.
   const isReal = trial.outcome === 'locked' || (trial.outcome === 'denied' && isFirst);
   const answer = isReal ? await setLock(cluster.api, node, value) : trial;
   if (answer.outcome === 'locked') return { id, warnings: answer.warnings };
@@ -92,7 +97,9 @@ async function attempt(cluster: Cluster, node: NodeFacts, flags: LockFlags, isFi
   return whyUnheard(cluster, node, flags);
 }
 
-/** The etcds that are not yet as wanted, once all are or time is up. */
+/**
+ * Waits until `isSettled` holds for every etcd. Gives the names of those for which it still does not when time is up.
+ */
 async function unsettled(
   cluster: Cluster,
   { signal }: Context,
@@ -128,7 +135,7 @@ export async function lock(flags: LockFlags, context: Context, [typed = '']: str
       return (await obstacle(cluster, context)) ?? (await attempt(cluster, node, flags, told === undefined));
     } catch (error) {
       if (error instanceof UsageError) throw error;
-      // The API server may be on the host whose turn it is.
+      // The API server may be on the host that holds the lock and is rebooting, so its errors are waited out.
       return { refusal: new Refusal('CannotReserve', describeError(error)), isFinal: !isRetryable(error) };
     }
   };

@@ -15,7 +15,7 @@ import { createLogger } from '../../runtime/logger.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode } from '../context.js';
 import { openSession } from '../session.js';
 
-/** etcd refuses removals for 5 s after a member starts. A Job has no next reconcile, so it waits that out. */
+/** etcd refuses removals for 5 s after a member starts. A single run gets no later chance, so it waits that long. */
 const SETTLE_MS = 10_000;
 const RETRY_MS = 500;
 

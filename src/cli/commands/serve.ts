@@ -61,7 +61,10 @@ function webhookOver(
   return createWebhookServer({ handle, log, clientCA, onRejected: (code) => metrics.rejectedReview(code) });
 }
 
-/** An address that was asked for must be free. The default one is a convenience, and often taken on a host network. */
+/**
+ * If the address was given, failing to listen on it is an error. The default address is often taken on a host network,
+ * so the guard then runs without it.
+ */
 async function listenForMetrics(server: http.Server, given: string | undefined, log: Log): Promise<string | undefined> {
   const address = parseAddress(given ?? DEFAULT_METRICS_ADDRESS, '--metrics-listen');
   return listen(server, address, '--metrics-listen').catch((error: unknown) => {

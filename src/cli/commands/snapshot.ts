@@ -46,12 +46,14 @@ async function reachControlPlane(flags: SnapshotFlags): Promise<{ view: View; co
 }
 
 export async function snapshot(flags: SnapshotFlags, context: Context, [, file = '']: string[]): Promise<Change> {
-  const [path, { quorum = CONTROL_PLANE_QUORUM }] = [pathFor(file), flags];
+  const path = pathFor(file);
+  const { quorum = CONTROL_PLANE_QUORUM } = flags;
   const { view, connections } =
     quorum === CONTROL_PLANE_QUORUM
       ? await reachControlPlane(flags)
       : await (await inCluster()).reachStatefulSet(flags, context, quorum);
-  const [{ etcd }, source] = [view, snapshotSource(view)];
+  const { etcd } = view;
+  const source = snapshotSource(view);
   if (!etcd.reachable) throw new CodedError('EtcdUnreachable', `etcd cannot be read: ${etcd.cause}`);
   if (etcd.otherClusters)
     throw new Refusal('EtcdClusterSplit', 'these endpoints answer for different clusters; name one with --endpoints.');
@@ -59,7 +61,8 @@ export async function snapshot(flags: SnapshotFlags, context: Context, [, file =
   printNote(context, `Saving etcd cluster ${etcd.clusterId} from member ${source.id} (${source.name}).`);
   const warnings = source.health === 'healthy' ? [] : ['that member serves no reads, so it may lack recent writes'];
   for (const warning of warnings) printNote(context, `warning: ${warning}`);
-  const [takenAt, meter] = [new Date().toISOString(), progressMeter(context)];
+  const takenAt = new Date().toISOString();
+  const meter = progressMeter(context);
   const { bytes } = await saveSnapshot(connections, source.id, dirname(path), {
     signal: context.signal,
     onProgress: meter.show,

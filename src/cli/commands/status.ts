@@ -24,7 +24,7 @@ function print(status: Status, flags: StatusFlags, context: Context): void {
   for (const what of status.unknown) printNote(context, `warning: could not read ${what}`);
 }
 
-/** What a report says, less the vitals, times and ages that move on by themselves. */
+/** A result without the vitals, times and ages, which change all the time. Only a change in the rest is printed. */
 function stablePartOf(result: Status | string): string {
   const timeless = (key: string, value: unknown): unknown =>
     ['observedAt', 'lastSeen'].includes(key) ? undefined : omitVitals(key, value);

@@ -26,7 +26,8 @@ function readTyped(command: Command, words: string[], { env }: Context): Typed {
   );
   const typed: Typed = { values, operands: [] };
   for (const word of words.flatMap((each) => /^(--[^=]+)=(.*)/s.exec(each)?.slice(1) ?? each)) {
-    const [{ awaiting }, option] = [typed, optionNamed(command, word)];
+    const { awaiting } = typed;
+    const option = optionNamed(command, word);
     if (awaiting) values[awaiting.attributeName()] = word;
     else if (!word.startsWith('-')) typed.operands.push(word);
     typed.awaiting = !awaiting && option?.required ? option : undefined;

@@ -41,7 +41,7 @@ export function membersIn({ view }: Verdict): MemberReport[] {
   return view ? reportOf(view, []).members : [];
 }
 
-/** Not knowing is not the same as no. */
+/** "Could not find out" has its own exit status, so that a script can tell it from "unsafe". */
 export function exitCodeFor({ outcome, code }: Verdict): ExitCode {
   if (outcome !== 'refuse') return EXIT.ok;
   return isUnknown({ code }) ? EXIT.unknown : EXIT.refused;

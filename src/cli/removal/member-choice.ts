@@ -4,9 +4,10 @@ import { hostOf } from '../../core/members.js';
 import type { Member } from '../../core/model.js';
 import { nearestNames } from '../node-names.js';
 
-/** Every member that the text names exactly, by ID or by name. Only a single one is a choice. */
+/** Every member that the text names exactly, by ID or by name. A command acts only if there is exactly one. */
 export function membersNamed(members: Member[], typed: string): Member[] {
-  const [id, name] = [parseMemberId(typed), typed.trim().toLowerCase()];
+  const id = parseMemberId(typed);
+  const name = typed.trim().toLowerCase();
   return members.filter((member) => member.id === id || (name !== '' && member.name.toLowerCase() === name));
 }
 

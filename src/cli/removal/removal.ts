@@ -38,7 +38,7 @@ export interface RemovalRequest {
 
 const POLL_MS = 300;
 
-/** The answer is known before a plan is shown, so it is given then. */
+/** Refuses a removal that the guard could not carry out, before the user is shown a plan for it. */
 export function assertGuardRemoves({ guard, view }: Observation, { flags }: Session): void {
   // Where the CRDs are installed, a removal is recorded in the very etcd that takes no writes.
   const [alarm] = isControlPlane(view) && guard.state !== 'absent' ? alarmsIn(view) : [];
@@ -109,7 +109,8 @@ export class Removal {
   private async step(name: string): Promise<boolean> {
     const { context, flags } = this.session;
     const { deadline } = this;
-    // A step that the timeout cuts off is followed by the withdrawal, which is a compare-and-swap.
+    // A timeout in the middle of a step is safe. The withdrawal that follows is a compare-and-swap, so it fails if that
+    // step has changed the record.
     if (!context.signal.aborted)
       await retryOnApiError(this.session, deadline, () => this.advance()).catch((error: unknown) => {
         if (systemClock.now() < deadline) throw error;
@@ -208,7 +209,10 @@ export class Removal {
     this.printed = line;
   }
 
-  /** Leaves no request behind to fire later. Returns only if the record has just changed, and must be read again. */
+  /**
+   * Withdraws the request, so that the member is not removed later with nobody watching, and throws. It returns only if
+   * the record has changed meanwhile, and must be read again.
+   */
   private async giveUp(record: RemovalRecord): Promise<void> {
     const { context, flags } = this.session;
     const { phase, code, message = '' } = record.status;

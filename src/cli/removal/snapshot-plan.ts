@@ -8,7 +8,7 @@ import type { Observation } from '../../observe/sources.js';
 import { withConnectionFlags } from '../output/printer.js';
 import type { Session } from '../session.js';
 
-/** What a removal's plan says of the way back: a step if it takes a snapshot, and else a note. */
+/** What a removal's plan says about snapshots: a step if one will be taken, and otherwise a note. */
 export async function snapshotPlan(
   { cluster, settings, flags }: Session,
   { view, guard }: Observation,

@@ -18,13 +18,13 @@ export function kubectl(
 ): Promise<boolean> {
   const paths = kubeconfigPaths(flags, context);
   // KUBECONFIG cannot hold a path with its separator in it, and --kubeconfig cannot hold a list.
-  const aim =
+  const connectionFlags =
     paths.length === 0
       ? []
       : [`--context=${cluster.api.contextName}`, ...(paths.length === 1 ? [`--kubeconfig=${paths.join('')}`] : [])];
   const env = { ...context.env, KUBECONFIG: paths.join(delimiter) };
   return new Promise((resolve, reject) => {
-    const child = spawn('kubectl', [...args, ...aim], {
+    const child = spawn('kubectl', [...args, ...connectionFlags], {
       env,
       signal: context.signal,
       timeout: timeoutMs + KUBECTL_GRACE_MS,

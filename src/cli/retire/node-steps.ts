@@ -15,7 +15,9 @@ import { refusal } from '../output/verdict-text.js';
 import { retryOnApiError } from '../removal/api-retry.js';
 import type { Session } from '../session.js';
 
-/** By this value a later run knows the override for its own. */
+/**
+ * The reasons that `retire` gives for its overrides. By them, a later run tells its own override from an operator's.
+ */
 const FOR_THE_CORDON = 'etcd-guard retire: the cordon before an orderly removal';
 const FOR_THE_DELETE = 'etcd-guard retire: no member is left on it, and the guard is not running';
 const POLL_MS = 300;
@@ -78,7 +80,7 @@ export async function deleteNode(
   };
   const until = systemClock.now() + timeoutMs;
   const attempt = (): Promise<NodeFacts | undefined> => retryOnApiError(session, until, step);
-  // The first step only sends the delete, so however short the timeout, one more sees what came of it.
+  // The first step only sends the delete. However short the timeout is, a second step looks whether the Node has gone.
   const node =
     (await attempt()) &&
     (await poll(systemClock, { everyMs: POLL_MS, until, signal: context.signal }, attempt, (left) => !left));

@@ -25,7 +25,10 @@ export async function reachStatefulSet(
   return { view: await direct.observer.observeLive(undefined), connections: direct.connections };
 }
 
-/** For `maxSnapshotAge` and `retire`'s plan, where this etcd has a guard. The file is good whatever comes of this. */
+/**
+ * Records the snapshot in the cluster, for `maxSnapshotAge` and `retire`'s plan, if this etcd has a guard. The file is
+ * good even if this fails.
+ */
 export async function recordSnapshot(
   flags: CommonFlags,
   context: Context,

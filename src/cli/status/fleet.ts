@@ -36,10 +36,10 @@ function contextsIn(flags: Flags, context: Context): string[] {
 
 /** Credential plugins run side by side here, so none of them gets the terminal. */
 async function statusOf(name: string, flags: Flags, context: Context): Promise<ContextStatus> {
-  const aimed: Flags = { ...flags, context: name, typed: [...(flags.typed ?? []), ['--context', name]] };
+  const contextFlags: Flags = { ...flags, context: name, typed: [...(flags.typed ?? []), ['--context', name]] };
   try {
     const status = await new StatusGatherer(
-      aimed,
+      contextFlags,
       { ...context, stdin: { isTTY: false } as Context['stdin'] },
       true,
     ).gather();
@@ -67,7 +67,9 @@ function colourOf({ exitCode, status }: ContextStatus): Parameters<Paint>[0] {
 
 /** Every context is asked at once, and each row is printed as soon as its cluster has answered. */
 export async function fleetStatus(flags: Flags, context: Context): Promise<ExitCode> {
-  const [names, { output = 'text' }, paint] = [contextsIn(flags, context), flags, painterFor(context)];
+  const names = contextsIn(flags, context);
+  const { output = 'text' } = flags;
+  const paint = painterFor(context);
   const widths = [Math.max(...['CONTEXT', ...names].map(({ length }) => length)), ...WIDTHS];
   const printRow = (cells: string[], colour?: Parameters<Paint>[0]): void => {
     const [name, state = '', ...rest] = cells.map((cell, index) => plain(cell).padEnd(widths[index] ?? 0));

@@ -24,7 +24,7 @@ export class StatusGatherer {
   constructor(
     private readonly flags: CommonFlags & { quorum?: string },
     private readonly context: Context,
-    /** This host's own etcd files are for one cluster at most. */
+    /** Never probe etcd directly. With several contexts, this host's etcd client files fit one of them at most. */
     private readonly throughGuard = false,
   ) {
     this.settings = loadSettings(flags);
