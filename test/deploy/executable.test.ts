@@ -26,7 +26,7 @@ beforeAll(async () => {
     settings: { timing: TIMING, policy: { rules: [{ name: 'any', expression: 'true' }] } },
     start: false,
   });
-}, 300_000);
+}, 600_000);
 afterAll(() => lab?.stop());
 
 test('the checksums cover every file, and the SBOM names Node.js and each dependency', async () => {

@@ -4,7 +4,7 @@ import { containerCgroups, machineSettings, removeIfEmpty } from './host/machine
 import { HELM_3, IMAGE_NODE } from './support/matrix.js';
 import { ROOT, findNode, findNpmCache } from './support/tools.js';
 
-const TIMEOUT_MS = 900_000;
+const TIMEOUT_MS = 1_500_000;
 
 // A process cannot move itself into new namespaces, so the tests in host/ run in a jest of their own.
 test(

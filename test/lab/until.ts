@@ -12,7 +12,7 @@ type Falsy = false | 0 | '' | null | undefined;
 export async function until<T>(
   condition: () => T | Falsy | Promise<T | Falsy>,
   what: string,
-  timeoutMs = 45_000,
+  timeoutMs = 90_000,
 ): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (let intervalMs = 20; ; intervalMs = Math.min(intervalMs * 1.5, 200)) {

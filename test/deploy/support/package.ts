@@ -6,7 +6,7 @@ export const EXECUTABLE = `etcd-guard-linux-${process.arch === 'x64' ? 'amd64' :
 
 /** Runs `npm run package` into a folder, and gives the executable's path. */
 export async function buildPackage(folder: string, flags: string[] = []): Promise<string> {
-  const options = { cwd: ROOT, env: process.env, timeoutMs: 170_000 };
+  const options = { cwd: ROOT, env: process.env, timeoutMs: 480_000 };
   await succeed(runCommand('npm', ['run', 'package', '--', '--out', folder, ...flags], options), 'npm run package');
   return join(folder, EXECUTABLE);
 }

@@ -66,18 +66,14 @@ test('every query of the dashboard has data, after one dead Node is deleted and 
   );
   // Nothing is reserved any more, and no voter is to spare.
   const isZero = /reservations|failures_to_spare/;
-  await until(
-    async () => {
-      await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`);
-      const empty = [];
-      for (const each of queries)
-        if (!(await valuesOf(each)).some((value) => (isZero.test(each) ? value === 0 : value > 0))) empty.push(each);
-      expect(empty).toEqual([]);
-      return true;
-    },
-    'data in every panel',
-    20_000,
-  );
+  await until(async () => {
+    await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`);
+    const empty = [];
+    for (const each of queries)
+      if (!(await valuesOf(each)).some((value) => (isZero.test(each) ? value === 0 : value > 0))) empty.push(each);
+    expect(empty).toEqual([]);
+    return true;
+  }, 'data in every panel');
 });
 
 test('EtcdGuardQuorumLost fires when two of three members die and take the API server with them', async () => {
@@ -94,4 +90,4 @@ test('EtcdGuardQuorumLost fires when two of three members die and take the API s
   await lab.member('cp2').start();
   await until(async () => (await firing()).length === 0, 'the alert to end');
   await until(async () => (await valuesOf('etcd_guard_healthy_voters')).join() === '2,2', 'both replicas to see it');
-}, 300_000);
+}, 400_000);

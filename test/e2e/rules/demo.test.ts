@@ -10,4 +10,4 @@ test('npm run demo -- policy tells its story to the end', async () => {
     0,
     expect.stringMatching(/Who did what[^]*ivy +cordon +denied[^]*end of warranty/),
   ]);
-}, 300_000);
+});

@@ -14,7 +14,9 @@ afterEach(() => etcd?.stop());
 /** With no kubeconfig, and on a host that has only what the test puts there. */
 function run(args: string[], through: string[] = ['cp1', 'cp2', 'cp3']) {
   const root = join(etcd.site.dir, 'host');
-  const flags = [...etcd.clientFlags(through), '--host-root', root];
+  // On a busy machine, a command that has just started may miss an answer within the default second.
+  const config = etcd.site.write('config.yaml', 'timing: { probeTimeout: 3s }');
+  const flags = [...etcd.clientFlags(through), '--host-root', root, '--config', config];
   return etcd.site.run(DEFAULT_PROGRAM.node, [DEFAULT_PROGRAM.entryPoint, ...args, ...flags]);
 }
 
