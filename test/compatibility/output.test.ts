@@ -1,7 +1,7 @@
 import { type Guard, type Lab, startLab, until } from '../lab/index.js';
 import { BUILD_TIMEOUT_MS, buildRelease, RELEASE, TODAY } from './builds.js';
 import { type Facts, jsonFacts, lost, metricFacts } from './facts.js';
-import { blockRemoval, deleteNode, install, leads, untilGuarded, untilRemoval } from './steps.js';
+import { blockRemoval, deleteNode, install, leads, MACHINES, untilGuarded, untilRemoval } from './steps.js';
 
 const COMMANDS = ['status', 'check delete cp3', 'check stop cp1', 'explain cp3', 'doctor'];
 let lab: Lab;
@@ -62,22 +62,26 @@ test('the JSON output for a dead member and a blocked removal keeps its fields, 
 });
 
 test("the release's metrics keep their names, types and labels", async () => {
-  // A counter has no labels to show until it has counted something.
-  async function exercise(): Promise<Facts> {
+  // A counter has no labels to show until it has counted something, and the gauge for zones needs Nodes that have one.
+  async function exercise(required?: Facts): Promise<Facts> {
     const [replica] = guard.replicas;
     expect((await replica.post({ not: 'a review' })).status).toBe(400);
+    for (const name of MACHINES) await lab.nodes.label(name, { 'topology.kubernetes.io/zone': name });
     await lab.nodes.cordon('cp3');
     expect(await deleteNode(lab, 'cp3')).toMatchObject({ ok: true });
     await untilRemoval(guard, 'cp3', 'Succeeded');
     await lab.nodes.untilGone('cp3');
     await until(async () => /^etcd_guard_removals_total\S* 1/m.test(await replica.metrics()), 'the removal to count');
-    return metricFacts(await replica.metrics());
+    return until(async () => {
+      const facts = metricFacts(await replica.metrics());
+      const declared = facts.flatMap((fact) => /^(etcd_guard_\w+): (?:counter|gauge)$/.exec(fact)?.[1] ?? []);
+      expect((required ?? declared).filter((fact) => !facts.includes(fact))).toEqual([]);
+      return facts;
+    }, 'every metric to have a series');
   }
   const released = await exercise();
-  const declared = released.flatMap((fact) => /^(etcd_guard_\w+): (?:counter|gauge)$/.exec(fact)?.[1] ?? []);
-  expect(released).toEqual(expect.arrayContaining(declared));
   await lab.replace('cp3');
   await upgrade();
   await untilGuarded(guard);
-  expect(lost(released, await exercise(), 'etcd_guard_decisions_total has the label dry_run')).toEqual([]);
+  expect(lost(released, await exercise(released), 'etcd_guard_decisions_total has the label dry_run')).toEqual([]);
 });

@@ -2,7 +2,8 @@ import { type Guard, type Lab, nodePath, type Replica, until } from '../lab/inde
 import type { Build } from './builds.js';
 
 export const MACHINES = ['cp1', 'cp2', 'cp3'];
-const SETTINGS = { timing: { probeInterval: '500ms' } };
+/** A probe that timed out on a busy machine would leave fields out, which would look like their loss. */
+const SETTINGS = { timing: { probeInterval: '500ms', probeTimeout: '3s' } };
 export const FINALIZER = 'etcdguard.dev/member-removal';
 export const LEASE = '/apis/coordination.k8s.io/v1/namespaces/etcd-guard/leases/etcd-guard';
 

@@ -72,10 +72,13 @@ test("an upgrade keeps the certificate, the EtcdQuorum and the Nodes' labels and
 
 test('a lock that was taken with the release still keeps a second host out, until unlock ends it', async () => {
   await succeed(guard.cli(['lock', 'cp2', '--ttl', '1h', '--reason', 'kernel']), "the release's lock");
-  await upgrade();
   const locks = async () => JSON.parse((await guard.cli(['status', '-o', 'json'])).stdout).locks ?? [];
+  const taken = await locks();
+  expect(taken).toMatchObject([{ node: 'cp2', user: 'kubernetes-admin', until: expect.any(String) }]);
+
+  await upgrade();
   await untilObserved();
-  expect(await locks()).toMatchObject([{ node: 'cp2', user: 'kubernetes-admin', reason: 'kernel' }]);
+  expect(await locks()).toMatchObject(taken);
   expect(await guard.cli(['lock', 'cp3'])).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining('OperationInProgress'),
