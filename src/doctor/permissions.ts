@@ -26,7 +26,7 @@ function neededPermissions(
   return [
     ...each('get list watch patch', '', 'nodes'),
     ...each('get list watch create', GROUP, 'etcdquorums'),
-    ...each('list watch create delete', GROUP, 'etcdmemberremovals'),
+    ...each('list watch create patch delete', GROUP, 'etcdmemberremovals'),
     ...each('update', GROUP, 'etcdquorums', { subresource: 'status' }),
     ...each('update', GROUP, 'etcdmemberremovals', { subresource: 'status' }),
     ...each(
