@@ -29,7 +29,8 @@ function subjectOf({ host, view }: Verdict): GuardEvent['about'] | undefined {
 /** The audit trail's Events for one verdict on a real request. `enforced` is false in warn mode. */
 export function auditEvents(verdict: Verdict, user: string, enforced: boolean): GuardEvent[] {
   const { host, outcome, code, objections = [] } = verdict;
-  const [about, operation] = [subjectOf(verdict), operationOf(verdict)];
+  const about = subjectOf(verdict);
+  const operation = operationOf(verdict);
   if (!about) return [];
   const pod = host?.kind === 'Pod' ? ` of ${host.namespace ?? ''}/${host.name}` : '';
   const event = (decision: AuditFacts['decision'], reason: string, why: string, policy?: string): GuardEvent => ({

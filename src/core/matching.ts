@@ -19,7 +19,8 @@ function isShortFormOf(a: string, b: string): boolean {
 
 export function nameEvidence(memberName: string, nodeName: string): 'name' | 'similar-name' | undefined {
   if (memberName === '') return undefined;
-  const [member, node] = [memberName.toLowerCase(), nodeName.toLowerCase()];
+  const member = memberName.toLowerCase();
+  const node = nodeName.toLowerCase();
   if (member === node) return 'name';
   const similar = [member, member.replace(MEMBER_NAME_SUFFIX, '')].some(
     (name) => name === node || isShortFormOf(name, node) || isShortFormOf(node, name),
@@ -136,9 +137,9 @@ export function matchPods(members: ListedMember[], pods: PodFacts[]): Map<string
   const matches = new Map<string, Match<PodFacts>>();
   for (const member of members) {
     const hosts = pods.filter((pod) => pod.name === member.name);
-    const namesakes = members.filter((other) => other.name === member.name).length;
+    const withThisName = members.filter((other) => other.name === member.name).length;
     if (hosts.length > 0)
-      matches.set(member.id, { kind: namesakes === 1 ? 'one' : 'ambiguous', hosts, evidence: 'name' });
+      matches.set(member.id, { kind: withThisName === 1 ? 'one' : 'ambiguous', hosts, evidence: 'name' });
   }
   return matches;
 }

@@ -21,9 +21,9 @@ export const NO_CLIENT_FILES = `this host has no etcd client files of a known sy
 
 /** A worker writes its own annotations, so it gets no say. Where no Node has a role, those named like a member do. */
 export function detectProfile(nodes: NodeFacts[], configured = 'auto', members: { name: string }[] = []): Profile {
-  const isNamesake = (node: NodeFacts): boolean =>
+  const hasMemberName = (node: NodeFacts): boolean =>
     members.some(({ name }) => nameEvidence(name, node.name) !== undefined);
-  const witnesses = nodes.filter(nodes.some(hasRoleLabel) ? hasRoleLabel : isNamesake);
+  const witnesses = nodes.filter(nodes.some(hasRoleLabel) ? hasRoleLabel : hasMemberName);
   const fits = (profile: Profile): boolean =>
     configured === 'auto' ? witnesses.some((node) => profile.recognises(node)) : profile.name === configured;
   return PROFILES.find(fits) ?? kubeadm;

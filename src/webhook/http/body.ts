@@ -59,14 +59,19 @@ export class BodyReader {
   }
 }
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = [
-  0x22, 0x5c, 0x2c, 0x5b, 0x5d, 0x7b, 0x7d,
-];
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_MAP = 0x7b;
+const CLOSE_MAP = 0x7d;
 
 /** Counts brackets and commas before anything is built from them. Whether it is JSON at all is the parser's business. */
 export function checkShape(body: Buffer): void {
   const { length } = body;
-  let [depth, values] = [0, 0];
+  let depth = 0;
+  let values = 0;
   for (let at = 0; at < length; at++) {
     const byte = body[at];
     if (byte === QUOTE) {

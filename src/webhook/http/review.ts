@@ -127,7 +127,8 @@ function subjectOf(request: Request): Subject {
       };
     case 'UPDATE apps/statefulsets/':
     case 'UPDATE apps/statefulsets/scale': {
-      const [before, after] = [named(sizeSchema, request, 'oldObject'), named(sizeSchema, request, 'object')];
+      const before = named(sizeSchema, request, 'oldObject');
+      const after = named(sizeSchema, request, 'object');
       return after.replicas < before.replicas ? { action: 'scale', namespace, ...after } : { action: 'other' };
     }
     case 'DELETE /persistentvolumeclaims/': {
@@ -137,9 +138,8 @@ function subjectOf(request: Request): Subject {
     case `CREATE ${GROUP}/etcdmemberremovals/`:
       return { action: 'request-removal', spec: parsed(removalSchema, request.object, 'request.object').spec };
     case `UPDATE ${GROUP}/etcdmemberremovals/`: {
-      const [before, after] = [request.oldObject, request.object].map((each) =>
-        parsed(removalSchema, each, 'the removal'),
-      );
+      const before = parsed(removalSchema, request.oldObject, 'the removal');
+      const after = parsed(removalSchema, request.object, 'the removal');
       return { action: isDeepStrictEqual(before, after) ? 'other' : 'alter-removal' };
     }
     default:
