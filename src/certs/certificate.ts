@@ -40,7 +40,7 @@ export function keyMatches(certificate: X509Certificate, key: string): boolean {
   }
 }
 
-/** The unexpired authority that vouches for a chain, whose first certificate is the server's own. */
+/** The unexpired authority that signed a chain, whose first certificate is the server's own. */
 export function anchorOf(
   chain: readonly X509Certificate[],
   authorities: readonly X509Certificate[],

@@ -87,7 +87,9 @@ export class CertificateManager {
   /** A watch can stop silently, so what was read is kept for less time than a handover takes. */
   private async read(): Promise<Stored> {
     const { clock, checkInterval } = this.options;
-    const [{ generation }, at, last] = [this.store, clock.monotonic(), this.lastRead];
+    const { generation } = this.store;
+    const at = clock.monotonic();
+    const last = this.lastRead;
     const isSame = generation !== undefined && generation === last?.generation;
     if (isSame && at - last.at < (HANDOVER_CHECKS - 1) * checkInterval) return last;
     // In this order, a bundle made from an outdated Secret always meets a conflict.
@@ -136,8 +138,8 @@ export class CertificateManager {
       throw new Error(`${this.secretLabel()} does not exist; ${fix}, or set certificates.source to self`);
     }
     const { serving, authorities } = material;
-    const vouchedFor = authorities.length === 0 || anchorOf(readCertificates(serving.cert), authorities, now);
-    const fault = faultOf(serving, hosts, now) ?? (vouchedFor ? undefined : 'no valid CA in ca.crt signed tls.crt');
+    const isTrusted = authorities.length === 0 || anchorOf(readCertificates(serving.cert), authorities, now);
+    const fault = faultOf(serving, hosts, now) ?? (isTrusted ? undefined : 'no valid CA in ca.crt signed tls.crt');
     if (fault !== undefined) throw new Error(`${this.secretLabel()} cannot be served: ${fault}`);
     return material;
   }

@@ -125,7 +125,8 @@ export class CertificateStore {
   /** Helm does not know this Secret. With an owner, it is collected when the chart is uninstalled. */
   private emptySecret(owner: WebhookConfiguration): V1Secret {
     const { secretName, configurationName: name } = this.names;
-    const [apiVersion, kind] = ['admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration'];
+    const apiVersion = 'admissionregistration.k8s.io/v1';
+    const kind = 'ValidatingWebhookConfiguration';
     const ownerReferences = [{ apiVersion, kind, name, uid: owner.uid }];
     const labels = { 'app.kubernetes.io/name': 'etcd-guard' };
     return { type: 'kubernetes.io/tls', metadata: { name: secretName, labels, ownerReferences } };

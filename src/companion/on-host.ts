@@ -31,7 +31,8 @@ export function hostDuties(
       log.warn({ code: 'NoOwnHost' }, 'stopDepartingApiServer has no effect without --node-name');
     return { follow: () => undefined, run: () => Promise.resolve() };
   }
-  const [servers, clock] = [new HostApiServers(cluster.api), systemClock];
+  const servers = new HostApiServers(cluster.api);
+  const clock = systemClock;
   const ownHost = new OwnHost({ nodeName, servers, stopDepartingApiServer, clock });
   const isAnyReady = async (hosts: string[]): Promise<boolean> => (await servers.firstReady(hosts)) !== undefined;
   const stopper = new ApiServerStopper({

@@ -29,7 +29,7 @@ export async function checkCertificate(api: KubeApi, names: StoreNames, now: num
   if (fault !== undefined) return failed('certificate', code, `In ${secret}, ${fault}.`, RENEW);
   const doubter = webhooks.find(({ trusted }) => !anchorOf(chain, trusted, now));
   if (!doubter)
-    return passed('certificate', `It is valid until ${new Date(expiry).toISOString()}, and caBundle vouches for it.`);
+    return passed('certificate', `It is valid until ${new Date(expiry).toISOString()}, and caBundle trusts it.`);
   if (anchorOf(chain, doubter.trusted, 0))
     return failed('certificate', 'CertificateExpired', `The CA in the caBundle of ${doubter.name} has expired.`, RENEW);
   const message = `The caBundle of ${doubter.name} did not sign the certificate in ${secret}.`;

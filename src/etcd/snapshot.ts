@@ -22,13 +22,15 @@ const WRITE_BUFFER_BYTES = 2 * 2 ** 20;
 const LOGIN_TIMEOUT_MS = 3000;
 
 async function assertRoom(folder: string, bytes: number): Promise<void> {
-  const [{ bavail, bsize }, needed] = [await statfs(folder), bytes + Math.min(bytes, MAX_HEADROOM_BYTES)];
+  const { bavail, bsize } = await statfs(folder);
+  const needed = bytes + Math.min(bytes, MAX_HEADROOM_BYTES);
   if (bavail * bsize < needed) throw new Error(`no space left on its disk, which needs ${formatBytes(needed)} free`);
 }
 
 async function* verifiedBlobs(endpoint: Endpoint, folder: string, options: SnapshotOptions): AsyncGenerator<Buffer> {
   const checksum = new SnapshotChecksum();
-  let [bytes, total] = [0, 0];
+  let bytes = 0;
+  let total = 0;
   for await (const responses of endpoint.snapshot(options.signal)) {
     for (const { blob, remaining_bytes: remaining } of responses) {
       if (bytes === 0) await assertRoom(folder, (total = blob.length + Number(remaining)));

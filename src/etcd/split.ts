@@ -27,7 +27,8 @@ export async function findOtherClusters(
   const isSeparate = async (each: EndpointProbe): Promise<boolean> => {
     if (each.status?.clusterId !== list.clusterId) return each.status !== undefined;
     if (!each.read || (oneLeader && isExpected(each))) return false;
-    const [endpoint, deadline] = [connections.to(each.url), Date.now() + timeoutMs];
+    const endpoint = connections.to(each.url);
+    const deadline = Date.now() + timeoutMs;
     const own = await listMembers(endpoint, deadline);
     const self = own instanceof CallError ? undefined : memberAt(each, own);
     if (!self || own instanceof CallError) return false;

@@ -35,7 +35,8 @@ export class EtcdOnlyObserver {
   /** `also` are more endpoints to try. */
   async observe(also: string[] = []): Promise<ControlPlaneView> {
     const { endpoints } = this.settings.etcd;
-    const [now, profile] = [systemClock.now(), this.knownSystem ?? detectProfile([])];
+    const now = systemClock.now();
+    const profile = this.knownSystem ?? detectProfile([]);
     const probe = await this.tracker.probe(
       [...(endpoints.length > 0 ? endpoints : [LOCAL_ENDPOINT]), ...also],
       now + profile.electionMs,

@@ -72,7 +72,8 @@ function addressFinding(view: ControlPlaneView, member: Member<NodeFacts>): Find
   const node = hostOf(member);
   const agrees = ({ peerURLs, clientURLs }: Member): boolean =>
     machinesIn(peerURLs).some((host) => machinesIn(clientURLs).includes(host));
-  const [[peer], [client]] = [machinesIn(member.peerURLs), machinesIn(member.clientURLs)];
+  const [peer] = machinesIn(member.peerURLs);
+  const [client] = machinesIn(member.clientURLs);
   if (!node || peer === undefined || client === undefined || agrees(member) || ![peer, client].every(isIpAddress))
     return [];
   // Some clusters have a network for peers alone. There no member's URLs agree.

@@ -46,7 +46,7 @@ async function wipeBundles(): Promise<void> {
 const issued = (pattern = /^/): number =>
   guard.logs().filter(({ code, msg }) => code === 'CertificateIssued' && pattern.test(msg)).length;
 
-/** What a new connection is shown. It fails unless the present caBundle vouches for it. */
+/** What a new connection is shown. It fails unless the present caBundle trusts it. */
 async function served(replica: Replica): Promise<X509Certificate> {
   const ca = await guard.caBundle();
   return new Promise((resolve, reject) => {
