@@ -51,7 +51,7 @@ export async function frozenVerdict(guard: Guard): Promise<Row[]> {
   return [ratioRow('The verdict with one member frozen', 'ms', ms, ["the webhook's timeout", 10_000], { atMost: 0.5 })];
 }
 
-async function guardAmong(lab: Lab, nodes: number): Promise<Guard> {
+export async function guardAmong(lab: Lab, nodes: number): Promise<Guard> {
   let made = 3;
   const addWorkers = async () => {
     while (made < nodes) {

@@ -1,6 +1,7 @@
 // Usage: npm run bench [-- GROUP...]. With no group it runs all but `soak`. It exits 1 if a target is missed.
 import { cpus } from 'node:os';
 import { type Guard, startLab } from '../lab/index.js';
+import { blockedRemoval } from './blocked.js';
 import { checkStop } from './check.js';
 import { dryRunCost, frozenVerdict, scale } from './dry-run.js';
 import { idle } from './idle.js';
@@ -36,6 +37,7 @@ const GROUPS = {
   frozen: inLab(frozenVerdict),
   snapshots,
   scale,
+  blocked: blockedRemoval,
   quiet: inLab(quiet),
   check: inLab(checkStop),
   idle,
