@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
-import { REMOVALS } from '../lab/index.js';
-import { cluster } from './lab/cluster.js';
+import { nodePath, REMOVALS } from '../lab/index.js';
+import { cluster, isReady } from './lab/cluster.js';
 import { drainAndDelete } from './lab/departure.js';
-import { guarded, moveLease } from './lab/guard.js';
+import { guarded, moveLease, signalGuard } from './lab/guard.js';
 import type { Host } from './lab/host.js';
 
 const [cp1, cp2, cp3] = cluster.hosts as [Host, Host, Host];
@@ -44,6 +44,19 @@ test('the host with both leaderships is deleted through its own API server, and 
   await expectToGrowBack();
 });
 
+test('a removal finishes across a crash of every replica of the guard', async () => {
+  await guarded();
+  await moveLease(cp1);
+  await cluster.must('kubectl drain cp3 --ignore-daemonsets');
+  // With the leader stopped, the delete is admitted by another replica, and nothing is removed before the crash.
+  await signalGuard(cp1, 'STOP');
+  await cluster.must(`kubectl --server=https://${cp2.address}:6443 delete node cp3 --wait=false`);
+  expect(await cluster.members(cp1)).toContain('cp3');
+  await Promise.all(cluster.hosts.map((host) => signalGuard(host, 'KILL')));
+  await cluster.until(async () => !(await nodeNames(cp1)).includes('cp3'), 'the Node to go');
+  expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2']);
+});
+
 test("kubeadm's own order passes: drain, reset, delete", async () => {
   await guarded();
   const removals = (await cluster.api().list(REMOVALS)).length;
@@ -57,14 +70,14 @@ test("kubeadm's own order passes: drain, reset, delete", async () => {
   expect(await cluster.api(cp1).list(REMOVALS)).toHaveLength(removals);
 });
 
-test('after a power cut on the host with both leaderships, its Node is deleted and a new machine takes its place', async () => {
+test('after a power cut on the host with both leaderships, one plain delete takes its Node, and a new machine takes its place', async () => {
   await guarded();
   await giveBothLeaderships(cp3);
   await cp3.destroy();
-  await cluster.until(() => cluster.must('kubectl --request-timeout=10s cordon cp3'), 'the load balancer to notice');
-  await cluster.must('kubectl cordon cp2');
+  await cluster.until(() => cluster.must('kubectl --request-timeout=10s cordon cp2'), 'the load balancer to notice');
   expect((await cluster.run('kubectl delete node cp2')).stderr).toContain('QuorumAtRisk');
-  await cluster.must('kubectl delete node cp3 --timeout=90s');
+  await cluster.until(async () => !isReady(await cluster.api(cp1).get(nodePath('cp3'))), 'cp3 to be not Ready');
+  await cluster.must('kubectl delete node cp3');
   expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2']);
   await expectToGrowBack();
 });

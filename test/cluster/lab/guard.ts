@@ -100,3 +100,10 @@ export async function untilArmed(): Promise<void> {
     'the webhooks to be armed',
   );
 }
+
+/** Sends a signal to the guard's container on this host. */
+export async function signalGuard(host: Host, signal: 'STOP' | 'KILL'): Promise<void> {
+  const { status } = (await guardPods()).find(({ spec }) => spec.nodeName === host.name);
+  const id = status.containerStatuses[0].containerID.split('//')[1];
+  await host.must(`ctr --namespace k8s.io tasks kill --signal SIG${signal} ${id}`);
+}
