@@ -120,7 +120,9 @@ function scheduleBursts(world: World, guard: Deployment, actions: nodes.Action[]
     for (let count = random.pick([2, 4, 7]); count > 0; count--) {
       scheduler.spawn(start + random.between(0, span), () => {
         const place = random.chance(0.5) ? focus : random.next();
-        return random.pick(actions)(world, guard, etcd.members[Math.floor(place * etcd.members.length)]!);
+        const member = etcd.members[Math.floor(place * etcd.members.length)];
+        // In warn mode nothing stops k3s from removing its last voter, and a restore after that has no members.
+        if (member) return random.pick(actions)(world, guard, member);
       });
     }
     guard.replicas.forEach((_, index) =>
