@@ -258,7 +258,7 @@ export class Remover<V extends View> {
         await this.writer.setStatus(state, record, {
           phase: 'Removing',
           code: 'EtcdRefused',
-          message: `etcd has not removed the member yet: ${error}.`,
+          message: `etcd has not removed the member yet: ${error}. The call will be tried again.`,
         });
       return false;
     }

@@ -99,8 +99,8 @@ export interface Particulars {
   volumeClaim?: string;
   /** The label, taint or annotation that is lost or altered. */
   key?: string;
-  /** Who was taken for automation, and whether a drain beforehand would have shown intent. */
-  automation?: { user: string; mayDrainFirst: boolean };
+  /** Who was taken for automation, whether a drain beforehand would have shown intent, and how long a member must be dead. */
+  automation?: { user: string; mayDrainFirst: boolean; deadAfterMs?: number };
   /** `replaces` is another user, whose lock this one takes the place of. */
   lock?: { ttlSeconds: number; reason: string; replaces?: string };
   /** Of what a probe found. */

@@ -2,6 +2,7 @@ import type { Step } from '../core/wording/text.js';
 
 export type CheckCode =
   | 'NotInstalled'
+  | 'CrdOutdated'
   | 'GuardNotRunning'
   | 'WarnMode'
   | 'NotGuarded'

@@ -9,7 +9,7 @@ import { controlPlaneSource } from '../observe/sources.js';
 import { judgeCall, sendDryRuns } from './call.js';
 import { checkCertificate } from './certificate.js';
 import { type CheckResult, skipped } from './check-result.js';
-import { checkInstallation, readInstallation } from './installation.js';
+import { checkCrds, checkInstallation, readInstallation } from './installation.js';
 import { checkEtcdAccess, checkRunning } from './liveness.js';
 import { checkPermissions } from './permissions.js';
 import { checkStatefulSets } from './stateful-sets.js';
@@ -58,7 +58,7 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
   const guard = alarm === undefined ? published : unableToPublish(published, alarm);
   const workload = service && guard.state !== 'running' ? await diagnoseWorkload(api, namespace, pods) : undefined;
   return [
-    checkInstallation(installation, heartbeat?.mode === 'warn'),
+    checkCrds(published) ?? checkInstallation(installation, heartbeat?.mode === 'warn'),
     permissions,
     checkRunning(guard, namespace, workload),
     certificate,

@@ -3,6 +3,7 @@ import { unlessMissing } from '../kube/api-error.js';
 import { isArmed } from '../kube/arming.js';
 import { coversNodes } from '../kube/webhook-reach.js';
 import type { Cluster } from '../observe/connect.js';
+import type { GuardState } from '../observe/guard-state.js';
 import { type CheckResult, failed, passed, warned } from './check-result.js';
 
 export type Webhook = V1ValidatingWebhook & { timeoutSeconds: number };
@@ -33,6 +34,12 @@ export async function readInstallation({ api, ...stores }: Cluster, configuratio
 export function addressOf([webhook]: Webhook[]): string {
   const { url, service } = webhook?.clientConfig ?? {};
   return url ?? `the Service ${service?.namespace ?? ''}/${service?.name ?? ''}`;
+}
+
+/** Only the guard can tell, by what the API server keeps of its writes. */
+export function checkCrds(guard: GuardState): CheckResult | undefined {
+  const outdated = guard.state === 'running' && guard.report.findings.find(({ code }) => code === 'CrdOutdated');
+  return outdated ? failed('installed', 'CrdOutdated', outdated.message, ...outdated.fix) : undefined;
 }
 
 export function checkInstallation({ webhooks, missing }: Installation, warnMode: boolean): CheckResult {

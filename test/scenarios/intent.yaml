@@ -20,7 +20,9 @@ and a kubelet:
 the setting names more, and takes none away:
   { <<: *cordoned, policy: { infrastructureControllers: [other] }, user: 'system:serviceaccount:kube-system:node-controller' }
 any ServiceAccount that deletes an uncordoned Node is automation:
-  { <<: *reboot, user: 'system:serviceaccount:ops:reaper', says: [without draining it, must drain the Node before] }
+  { <<: *reboot, user: 'system:serviceaccount:ops:reaper', says: [without draining it, unreachable for 15m, have it drain the Node before] }
+a pipeline that deletes a healthy Node is told to drain it:
+  { delete: cp3, user: 'system:serviceaccount:ci:terraform', says: [is running, kubectl drain cp3], expect: refuse AutomatedDelete }
 automation may delete the Node of a machine that is long dead:
   { <<: *reboot, members: { cp3: { silentFor: 15m } }, expect: warn MemberWillBeRemoved }
 a pipeline that drains and then deletes removes a healthy member:

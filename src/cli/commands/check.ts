@@ -4,7 +4,7 @@ import { looksLikeEtcdHost } from '../../core/nodes.js';
 import { poll } from '../../core/poll.js';
 import type { MemberReport } from '../../core/report.js';
 import { ClusterMismatch, describeError, UsageError } from '../../core/runtime.js';
-import type { Verdict } from '../../core/verdict.js';
+import { isRefusal, type Verdict } from '../../core/verdict.js';
 import { headlineOf } from '../../core/wording/verdicts.js';
 import { statefulSetsOn } from '../../observe/node-pods.js';
 import { controlPlaneSource, type Observation } from '../../observe/sources.js';
@@ -16,6 +16,7 @@ import { withoutAges } from '../output/repeats.js';
 import { exitCodeFor, membersIn, summariseVerdict, type VerdictSummary, verdictText } from '../output/verdict-text.js';
 import { policyUser } from '../policy.js';
 import { openSession, type Session } from '../session.js';
+import { confirmWithWebhook } from '../webhook-answer.js';
 
 export interface CheckFlags extends CommonFlags, ReportFlags {
   wait?: number;
@@ -50,9 +51,10 @@ function judgeFor(session: Session, operation: string, typed: string): () => Pro
     const user = await policyUser(session, guard);
     const kind = operation === 'stop' ? 'stop' : 'delete-node';
     const own = nodeSafety(kind, { node, plane: view, sets }, session.settings.policy, user);
+    const asksWebhook = kind === 'delete-node' && source === 'etcd' && guard.state !== 'absent' && !isRefusal(own);
     return {
       source,
-      verdict: own,
+      verdict: asksWebhook ? await confirmWithWebhook(session.cluster.api, node, own) : own,
       fromReport:
         (source === 'guard' && view.topology === 'Stacked' && (own.target !== undefined || looksLikeEtcdHost(node))) ||
         sets.length > 0,

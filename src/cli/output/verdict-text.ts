@@ -44,7 +44,7 @@ export function membersIn({ view }: Verdict): MemberReport[] {
 /** "Could not find out" has its own exit status, so that a script can tell it from "unsafe". */
 export function exitCodeFor({ outcome, code }: Verdict): ExitCode {
   if (outcome !== 'refuse') return EXIT.ok;
-  return isUnknown({ code }) ? EXIT.unknown : EXIT.refused;
+  return isUnknown({ code }) || code === 'CannotDecide' ? EXIT.unknown : EXIT.refused;
 }
 
 /** As the webhook words it, with this command's connection flags in its steps. */

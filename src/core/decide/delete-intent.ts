@@ -43,7 +43,11 @@ export const checkDeleteIntent = aboutNode(({ view, disruption: { target }, poli
   const longDead = silent && target.since !== undefined && view.now - target.since >= automatedDeleteAfter;
   const isAutomated = deleter === 'tidying controller' || (deleter === 'pipeline' && !node.cordoned);
   if (isAutomated && !longDead) {
-    const automation = { user: user.username, mayDrainFirst: deleter === 'pipeline' };
+    const automation = {
+      user: user.username,
+      mayDrainFirst: deleter === 'pipeline',
+      deadAfterMs: policy.automatedDeleteAfter,
+    };
     return refuse('AutomatedDelete', { ...asked, particulars: { automation } });
   }
   // A Machine's controller destroys the machine first, and its Node stays Ready for a while.

@@ -47,6 +47,20 @@ function drainStep(nodeName: string, text: string): Step {
   return { text, command: sh`kubectl drain ${nodeName} --ignore-daemonsets --delete-emptydir-data` };
 }
 
+function automatedDeleteSteps(verdict: Verdict): Step[] {
+  const { view, target, host, particulars } = verdict;
+  const name = host?.name ?? '';
+  const account: Step = particulars?.automation?.mayDrainFirst
+    ? drainStep(name, 'If the pipeline means to remove the member, have it drain the Node before the delete')
+    : { text: 'This account is taken for a controller that tidies up Nodes. Use your own, or etcd-guard retire' };
+  if (!view || !target || target.health === 'healthy') return [account];
+  const byHand: Step = {
+    text: "If the machine is gone for good, delete its Node with a person's credentials",
+    command: sh`kubectl cordon ${name} && kubectl delete node ${name}`,
+  };
+  return [waitStep(view, target), byHand, account];
+}
+
 function unlockSteps({ claims }: View, member: Member): Step[] {
   return claims
     .filter((claim) => isLock(claim) && claim.memberId === member.id)
@@ -219,16 +233,7 @@ const STEPS: Partial<Record<ReasonCode, (verdict: Verdict) => Step[]>> = {
   PreStopRemovesMember: () => [{ text: `${PRESTOP_FIX}; that restarts each Pod, which runs its old hook once more` }],
   LastControlPlane: () => [{ text: 'Add a Node with an API server first' }],
   LastMember: () => [{ text: 'Join another control-plane Node first' }],
-  AutomatedDelete: ({ view, target, host, particulars }) => [
-    ...(view && target && target.health !== 'healthy' ? [waitStep(view, target)] : []),
-    {
-      text: 'If the machine is gone for good, delete its Node yourself',
-      command: sh`kubectl cordon ${host?.name ?? ''} && kubectl delete node ${host?.name ?? ''}`,
-    },
-    particulars?.automation?.mayDrainFirst
-      ? { text: 'A pipeline that means to remove the member must drain the Node before it deletes it' }
-      : { text: 'This account is taken for a controller that tidies up Nodes. Use your own, or etcd-guard retire' },
-  ],
+  AutomatedDelete: automatedDeleteSteps,
   NodeNotCordoned: notCordonedSteps,
   RoleLabelProtected: (verdict) => (machineSteps(verdict).length > 0 ? machineSteps(verdict) : retireStep(verdict)),
   MemberIsLive: (verdict) => [

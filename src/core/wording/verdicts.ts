@@ -112,10 +112,13 @@ function locked({ particulars }: Verdict, name: string): string {
   return `${name} is locked for ${formatDuration(1000 * ttlSeconds)}${why}${instead}`;
 }
 
-function automated({ particulars }: Verdict, name: string, member: string): string {
-  const { user = 'a controller', mayDrainFirst = false } = particulars?.automation ?? {};
+function automated({ particulars, target }: Verdict, name: string, member: string): string {
+  const { user = 'a controller', mayDrainFirst = false, deadAfterMs } = particulars?.automation ?? {};
   const undrained = mayDrainFirst ? ' without draining it' : '';
-  return `${user} asked to delete ${name}${undrained}, but ${member} has not been unreachable long enough to be taken for dead`;
+  const asked = `${user} asked to delete ${name}${undrained}, but ${member}`;
+  if (target?.health === 'healthy') return `${asked} is running`;
+  const limit = deadAfterMs === undefined ? '' : ` until it has been unreachable for ${formatDuration(deadAfterMs)}`;
+  return `${asked} is not taken for dead${limit}`;
 }
 
 export function describeObjection({ rule, message }: Objection): string {
@@ -169,7 +172,7 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
       ? `${member} is down, but Node ${name} is still Ready: its machine has only just gone off, or only its etcd has stopped`
       : `${name} is still in service, and deleting it removes ${member} for good; drain it first`,
   CannotReserve: ({ particulars }, name) =>
-    `the guard could not record that ${name} is leaving: ${particulars?.cause ?? 'unknown cause'}`,
+    `the guard could not record this request for ${name}: ${particulars?.cause ?? 'unknown cause'}`,
   CannotDecide: ({ particulars }) => `the guard cannot judge this request: ${particulars?.cause ?? 'unknown cause'}`,
   MemberWillBeRemoved: (verdict, name, member) =>
     `${member} (${name}) will be removed${toleranceLeft(verdict.view, verdict.target)}${cordonedOthers(verdict)}`,

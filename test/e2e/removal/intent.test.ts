@@ -145,12 +145,27 @@ test('with a CRD that is too old the guard claims nothing, and says so', async (
     await guard.untilFinding('CrdOutdated');
     expect((await deleteNode(lab, 'cp3')).message).toMatch(/CannotReserve.*older than this guard[^]*kubectl apply/);
     expect(expectExit(await guard.cli(['check', 'delete', 'cp3']), 1).stdout).toContain('older than this guard');
+    expect(expectExit(await guard.cli(['doctor']), 1).stdout).toMatch(/CrdOutdated[^]*kubectl apply/);
     expect(await reservationsOf(guard)).toEqual([]);
   } finally {
     await guard.applyChart();
   }
   await guard.untilHealthy();
   expect((await deleteNode(lab, 'cp3', '?dryRun=All')).status).toBe(200);
+});
+
+test('check delete, with its own way to etcd, says no while the guard is blind or down', async () => {
+  const check = () => lab.cli(['check', 'delete', 'cp3'], { etcd: true });
+  await lab.nodes.cordon('cp3');
+  expectExit(await check(), 0);
+  await guard.stop();
+  guard.options = { ...guard.options, etcd: false };
+  guard.replicas[0].launch();
+  await guard.untilFinding('EtcdUnreachable');
+  expect(expectExit(await check(), 3).stdout).toMatch(/Not safe[^]*CannotDecide.*EtcdUnreachable/);
+  await guard.stop();
+  expect(expectExit(await check(), 3).stdout).toMatch(/Not safe[^]*the API server cannot call it/);
+  expect(await lab.etcd.ids()).toEqual(plane.idsOf(...MACHINES));
 });
 
 test('cp3 runs behind a firewall and its kubelet has stopped, and the leader cannot be asked about it', async () => {
