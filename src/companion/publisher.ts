@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { quorumConditions, stoppedConditions } from '../core/conditions.js';
 import { lacking } from '../core/findings/finding.js';
 import type { RemovalRecord } from '../core/model.js';
-import type { GuardEvent, Heartbeat, QuorumContent, QuorumStore, StoredQuorum } from '../core/ports.js';
-import { nextPosition } from '../core/removal/last-position.js';
+import type { GuardEvent, Heartbeat, QuorumContent, QuorumStore, RemovalStore, StoredQuorum } from '../core/ports.js';
+import { isRestoredSince, nextPosition } from '../core/removal/last-position.js';
 import { omitVitals, type Report } from '../core/report.js';
 import type { Clock } from '../core/runtime.js';
 import { nodeNamed, type View } from '../core/view.js';
@@ -13,6 +13,7 @@ import { aboutNode, announce, type Announcer } from './announce.js';
 
 export interface PublisherOptions extends Announcer {
   quorums: QuorumStore;
+  removals: RemovalStore;
   clock: Clock;
   signature: Omit<Heartbeat, 'at'>;
   /** Our last report, and what was kept of it. An older chart's CRD drops new fields, which must not look like a change. */
@@ -61,7 +62,11 @@ export async function publish(
   const expected = isDeepStrictEqual(sent, lastWrite.sent) ? lastWrite.kept : sent;
   const unchanged = isDeepStrictEqual(expected, comparablePartOf(stored)) && isDeepStrictEqual(signed, signature);
   const isDue = Math.abs(clock.now() - at) >= signature.intervalSeconds * 1000;
-  const { position, isUrgent } = nextPosition(stored, view, records);
+  // The records were read before the probe, so a restore may have brought back others since.
+  const current = isRestoredSince(stored, view)
+    ? (await options.removals.list()).records.filter(({ spec }) => spec.quorum === view.quorum)
+    : records;
+  const { position, isUrgent } = nextPosition(stored, view, current);
   // A write that got no answer could still commit later, and put an outdated report in place. A newer write prevents
   // that, because both are compare-and-swaps on the same version.
   if (unchanged && !isDue && !isUrgent && stored.keepsClaims && !lastWrite.unanswered) return stored;

@@ -3,7 +3,7 @@ import type { Policy } from '../core/decide/policy.js';
 import { nodeToReleaseFirst, stoppingApiServer } from '../core/departure.js';
 import type { Mode, RemovalRecord, RemovalStatus } from '../core/model.js';
 import type { Membership } from '../core/ports.js';
-import { markFor, type RemovalJob, type RemovalTiming } from '../core/removal/intent.js';
+import { hasLostNode, markFor, type RemovalJob, type RemovalTiming } from '../core/removal/intent.js';
 import { lastPosition } from '../core/removal/last-position.js';
 import { isFinished, isRecordOf, type RemovalCall } from '../core/removal/records.js';
 import { nextRemovalStep } from '../core/removal/step.js';
@@ -86,6 +86,8 @@ export class Remover<V extends View> {
   private readonly ages: ClaimAges;
   /** Those that failed in the last run go last, so that they starve no other. */
   private failedBefore = new Set<string>();
+  /** The UIDs of the claims' Nodes that were already gone at the first observation. */
+  private goneBeforeStart?: string[];
 
   private readonly writer: RemovalWriter;
 
@@ -105,6 +107,9 @@ export class Remover<V extends View> {
     const view = await (jobsIn({ records, stored }).length > 0
       ? observer.observeLive(stored, { oldAddresses: !thorough })
       : ((isIdle ? observer.observeIdle?.(stored) : undefined) ?? observer.observeCached(stored)));
+    this.goneBeforeStart ??= stored.claims
+      .filter((claim) => isRemoval(claim) && hasLostNode(view, claim))
+      .map(({ object }) => object.uid);
     return { records, removals: all, stored, view, ageOf, beganAt, seenAt: clock.monotonic() };
   }
 
@@ -131,7 +136,12 @@ export class Remover<V extends View> {
           !failed.has(nameOf(job)) &&
           (onlyMember === undefined || (job.claim ?? job.record?.spec)?.memberId === onlyMember),
       )
-      .map((job) => ({ ...job, reported, watchedMs: job.claim && state.ageOf(job.claim) }))
+      .map((job) => ({
+        ...job,
+        reported,
+        watchedMs: job.claim && state.ageOf(job.claim),
+        goneBeforeStart: job.claim && this.goneBeforeStart?.includes(job.claim.object.uid),
+      }))
       .sort((a, b) => rank(a) - rank(b));
   }
 

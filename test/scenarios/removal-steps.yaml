@@ -113,5 +113,7 @@ a dead one's removal still finishes:
   { <<: *vanished, members: { cp2: silent }, expect: remove via a1 }
 so does that of a Node which a guard saw go with no override:
   { <<: *vanished, reserved: { cp2: { releaseSeen: true } }, expect: remove via a1 }
-and one that had begun:
+but not in a process that started later, since the request that was seen may have failed:
+  { <<: *vanished, reserved: { cp2: { releaseSeen: true } }, goneBeforeStart: true, expect: end Cancelled NodeVanished }
+a removal that had begun goes on:
   { <<: *vanished, reserved: { cp2: { phase: Removing } }, expect: remove via a1 }

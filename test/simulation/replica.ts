@@ -161,7 +161,7 @@ export class Replica {
 
   private async pass(): Promise<void> {
     if (!this.leads) return void (await this.remover.observe());
-    const { nodeWriter: nodes, quorums, membership, readNode, clock, timing } = this.ports;
+    const { nodeWriter: nodes, quorums, removals, membership, readNode, clock, timing } = this.ports;
     const { mode } = this.world;
     const parts = { nodes, quorums, membership, readNode, clock, log, events: { emit: ignore }, mode };
     const state = await this.remover.run();
@@ -171,6 +171,6 @@ export class Replica {
     const { overrideLifetime } = SETTINGS.timing;
     await reconcileNodes({ ...parts, overrideLifetime, repairRoleDrift: false }, view, records);
     const signature = { holder: 'guard', namespace: 'etcd-guard', mode, intervalSeconds: 60 };
-    await publish({ ...parts, signature, lastWrite: this.lastWrite }, state, reportOf(view, []));
+    await publish({ ...parts, removals, signature, lastWrite: this.lastWrite }, state, reportOf(view, []));
   }
 }

@@ -66,7 +66,7 @@ describe('removal steps', () => {
     const timing = { reservationLapse: 2 * MINUTE, intentLifetime: 10 * MINUTE, distributionGrace: 30_000 };
     const step: any = nextRemovalStep(
       view,
-      { record, claim, watchedMs, reported: given.reported },
+      { record, claim, watchedMs, reported: given.reported, goneBeforeStart: given.goneBeforeStart },
       timing,
       given.mode ?? 'enforce',
     );

@@ -28,6 +28,11 @@ function fiveVoters(mutation?: Mutation): Cluster {
 /** Just after the target's delete was admitted and its Node went. */
 async function afterDelete(mutation?: Mutation): Promise<Cluster> {
   const { world, guard, target } = fiveVoters(mutation);
+  // It has been running, as a follower, so the Node has no finalizer yet.
+  const replica = guard.replicas[0]!;
+  replica.leads = false;
+  await play(world, () => replica.wake());
+  replica.leads = true;
   for (let tries = 0; tries < 10 && world.api.node(target.host); tries++)
     await play(world, () => drainAndDelete(world, guard, target));
   return { world, guard, target };
@@ -91,4 +96,13 @@ it.each([
   ["the advice about a running Machine's Node that is not Ready", 907762],
 ])('keeps every promise about %s', async (_, seed) => {
   expect(violationsIn(await simulate(seed, { plain: true }))).toEqual([]);
+});
+
+it.each([
+  ['a finalizer that was added just as its Node was deleted, and then dropped under the override', 34068],
+  ['a stripped finalizer that was admitted and lost, and stripped again under the override', 58036],
+  ['a pass that read the records before a restore, and probed after it', 46251],
+  ['a restore to an etcd with no voter left', 23366],
+])('keeps every promise about %s', async (_, seed) => {
+  expect(violationsIn(await simulate(seed))).toEqual([]);
 });

@@ -21,6 +21,8 @@ export interface RemovalJob {
   watchedMs?: number;
   /** Where etcd stood when the guard last wrote its EtcdQuorum. It stands in for a request that has no position of its own. */
   reported?: LogPosition;
+  /** The claim's Node had gone before this process first looked. */
+  goneBeforeStart?: boolean;
 }
 
 export type RecordedJob = RemovalJob & { record: RemovalRecord };
@@ -108,10 +110,18 @@ function hasNewHost({ match }: Member, claim: RemovalClaim | undefined): boolean
   );
 }
 
-/** An override goes with its Node. If no guard saw the Node go, it may have had one. */
-function hasVanishedUnseen(view: View, claim: RemovalClaim | undefined): boolean {
-  if (claim?.object.kind !== 'Node' || claim.phase === 'Removing' || claim.releaseSeen) return false;
-  return nodeNamed(view, claim.object.name)?.uid !== claim.object.uid;
+export function hasLostNode(view: View, { object }: RemovalClaim): boolean {
+  return object.kind === 'Node' && nodeNamed(view, object.name)?.uid !== object.uid;
+}
+
+/**
+ * An override goes with its Node. If no guard saw the Node go, it may have had one. The webhook notes the request that
+ * lets the Node go, but that request can fail afterwards, and the next one can pass while the guard is down. So the note
+ * counts only for a process that was running when the Node went.
+ */
+function hasVanishedUnseen(view: View, { claim, goneBeforeStart = false }: RemovalJob): boolean {
+  if (!claim || claim.phase === 'Removing' || !hasLostNode(view, claim)) return false;
+  return goneBeforeStart || !claim.releaseSeen;
 }
 
 /** Its Node has gone, and another looks like its machine. */
@@ -120,17 +130,14 @@ function hasOtherMachine({ match }: Member): boolean {
 }
 
 /** Why the request does not cover a member that runs. */
-function reasonToKeep(
-  view: View,
-  { record, claim }: RecordedJob,
-  target: Member,
-): { code: string; why: string } | undefined {
+function reasonToKeep(view: View, job: RecordedJob, target: Member): { code: string; why: string } | undefined {
+  const { record, claim } = job;
   if (hasNewHost(target, claim)) return { code: 'NodeReturned', why: 'its Node has registered again' };
   if (!record.spec.allowHealthy || claim?.onlyIfSilent) {
     const why = record.spec.intent === 'Requested' ? 'allowHealthy is not set' : 'it was taken for dead';
     return { code: 'MemberIsLive', why };
   }
-  return hasVanishedUnseen(view, claim)
+  return hasVanishedUnseen(view, job)
     ? { code: 'NodeVanished', why: 'its Node went while no guard could see whether it had the override' }
     : undefined;
 }

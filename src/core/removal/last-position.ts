@@ -14,10 +14,19 @@ function storedPosition({ position, report }: QuorumContent): QuorumContent['pos
   return reported && { ...reported, clusterId: report.clusterId };
 }
 
-/** Where this cluster stood when the guard last wrote. */
+/** Where every cluster starts. Only one that has been restored is ever behind it. */
+const FOUNDED: LogPosition = { raftIndex: 0, revision: 0 };
+
+/** Where this cluster stood when the guard last wrote, or at its founding if the guard never has. */
 export function lastPosition(stored: QuorumContent, { etcd }: View): LogPosition | undefined {
-  const { clusterId, raftIndex = 0, revision = 0 } = storedPosition(stored) ?? {};
-  return etcd.reachable && etcd.clusterId === clusterId ? { raftIndex, revision } : undefined;
+  if (!etcd.reachable) return undefined;
+  const last = storedPosition(stored);
+  if (!last) return FOUNDED;
+  return etcd.clusterId === last.clusterId ? { raftIndex: last.raftIndex, revision: last.revision } : undefined;
+}
+
+export function isRestoredSince(stored: QuorumContent, view: View): boolean {
+  return isBehind(view.members, lastPosition(stored, view));
 }
 
 /**
@@ -30,8 +39,7 @@ export function nextPosition(
   records: RemovalRecord[],
 ): { position: QuorumContent['position']; isUrgent: boolean } {
   const now = positionOf(view.members);
-  const last = lastPosition(stored, view);
-  const isRestored = isBehind(view.members, last);
+  const isRestored = isRestoredSince(stored, view);
   const hasUndated = records.some((each) => each.spec.intent === 'Requested' && !isFinished(each) && !each.position);
   if (!now || !view.etcd.reachable || !isListCurrent(view) || (isRestored && hasUndated))
     return { position: storedPosition(stored), isUrgent: false };
