@@ -6,7 +6,7 @@ import { type ControlPlaneView, isSplit } from '../view.js';
 import { formatBytes, sh } from './text.js';
 
 export const IF_INTERRUPTED =
-  'Save these steps, and stop at any that fails. If a host reboots, repeat the step that was cut short and go on from there.';
+  'Save these steps, and stop at any that fails. If a host reboots, repeat the step that was cut short and go on from there. Skip the steps on a host that is gone for good.';
 
 function namesOf(members: Survivor[]): string {
   return members
