@@ -18,11 +18,14 @@ function commandFor([first, ...rest]: string[]): string[] {
   return [...JEST, ...process.argv.slice(2), '--runInBand', '--verbose', '--selectProjects', 'cluster'];
 }
 
-/** All containers share one cgroup, which would otherwise weigh as much as a single process. */
+/**
+ * All containers share one cgroup, which would otherwise weigh as much as a single process. A kernel with autogroups
+ * weighs a whole terminal as one too, so more than this would starve the tests that run beside the cluster.
+ */
 function weighContainers(): void {
   const [folder, file, weight] = existsSync(join(CGROUPS, 'cpu'))
-    ? ['cpu/k8s.io', 'cpu.shares', '8192']
-    : ['k8s.io', 'cpu.weight', '800'];
+    ? ['cpu/k8s.io', 'cpu.shares', '2048']
+    : ['k8s.io', 'cpu.weight', '200'];
   mkdirSync(join(CGROUPS, folder), { recursive: true });
   if (existsSync(join(CGROUPS, folder, file))) writeFileSync(join(CGROUPS, folder, file), weight);
 }

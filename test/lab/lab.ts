@@ -14,7 +14,7 @@ import { Nodes, type NodeSpec } from './kube/nodes.js';
 import { Rest } from './kube/rest.js';
 import { findProgram, programVersion } from './programs/finder.js';
 import { KUBEADM, type Shape } from './shape.js';
-import { Site } from './site.js';
+import { favoured, Site } from './site.js';
 
 /** A control-plane machine: an etcd member and its Node. What is given here replaces what the shape says. */
 export interface MachineSpec {
@@ -145,7 +145,7 @@ export class Lab {
       options.kubeconfig ?? this.kubeconfig,
       ...(etcd ? this.etcd.clientFlags(through) : []),
     ];
-    return this.site.run(node, [entryPoint, ...args, ...flags], options);
+    return this.site.run(node, [entryPoint, ...args, ...flags], favoured(options));
   }
 
   /** Runs a command line as an operator would paste it, with `kubectl` and `etcd-guard` on PATH and aimed at this lab. */
@@ -159,7 +159,7 @@ export class Lab {
       return `${dirname(scripts[0]!)}:${process.env.PATH}`;
     });
     const env = { PATH: await this.shellPath, ...options.env };
-    return this.site.run('/bin/sh', ['-c', commandLine], this.withKubeconfig({ ...options, env }));
+    return this.site.run('/bin/sh', ['-c', commandLine], favoured(this.withKubeconfig({ ...options, env })));
   }
 
   /** Installs the chart and starts `serve`. It returns once the API server is calling the webhook. */

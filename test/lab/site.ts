@@ -3,7 +3,7 @@ import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, mkdirSync, mkdtempSync, openSync, statfsSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
-import { tmpdir } from 'node:os';
+import { setPriority, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { runCommand, type CommandOptions, type CommandResult } from './command.js';
 import { Daemon } from './daemon.js';
@@ -17,6 +17,27 @@ const WATCHDOG = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kil
 /** An etcd member preallocates 128 MB of log, and a container's /dev/shm may hold only 64. */
 const TMPFS_BYTES_NEEDED = 2 * 1024 ** 3;
 const RANGE_LOCK_PORT = 2378;
+
+/**
+ * Several labs share the cores in a jest run, and a probe has only a second. So the guard and the CLI come before
+ * servers that are starting. A benchmark must favour neither side.
+ */
+export function favour(pid: number | undefined): void {
+  if (pid === undefined || process.env.JEST_WORKER_ID === undefined) return;
+  try {
+    setPriority(pid, -10);
+  } catch {
+    // Only root may. For anyone else the tests are the same, and less patient with a busy machine.
+  }
+}
+
+export function favoured(options: CommandOptions): CommandOptions {
+  const onSpawn = (child: ChildProcess): void => {
+    favour(child.pid);
+    options.onSpawn?.(child);
+  };
+  return { ...options, onSpawn };
+}
 
 /** Where one lab lives: a private folder, a range of loopback addresses, and every process started there. */
 export class Site {

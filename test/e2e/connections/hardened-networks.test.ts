@@ -44,7 +44,8 @@ test.each([false, true])(
     const { cert, key } = lab.etcd.files!;
     const cacert = lab.site.write('intermediate.crt', lab.etcd.authority!.asIntermediate());
     const flags = ['--endpoints', lab.member('cp1').clientUrl, '--cacert', cacert, '--cert', cert, '--key', key];
-    expect(await lab.cli(['check', 'stop', 'cp2', ...flags], { kubeconfig })).toMatchObject({
+    const config = lab.site.write('patient.yaml', 'timing: { probeTimeout: 3s }');
+    expect(await lab.cli(['check', 'stop', 'cp2', '--config', config, ...flags], { kubeconfig })).toMatchObject({
       exitCode: 0,
       stderr: '',
     });

@@ -12,7 +12,9 @@ beforeAll(async () => {
   lab = await startLab({ etcd: { flags: [`--quota-backend-bytes=${QUOTA}`] } });
   for (const [name, zone] of Object.entries({ cp1: 'a', cp2: 'a', cp3: 'b' }))
     await lab.api.patch(nodePath(name), { metadata: { labels: { 'topology.kubernetes.io/zone': zone } } });
-  guard = await lab.installGuard({ settings: { timing: { probeInterval: '300ms', heartbeat: '10m' } } });
+  guard = await lab.installGuard({
+    settings: { timing: { probeInterval: '300ms', probeTimeout: '3s', heartbeat: '10m' } },
+  });
 });
 beforeEach(() => guard.untilHealthy());
 afterAll(() => lab?.stop());

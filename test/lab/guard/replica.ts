@@ -1,5 +1,6 @@
 import type { Daemon } from '../daemon.js';
 import { httpRequest, parseJson, type HttpOptions, type HttpReply } from '../http.js';
+import { favour } from '../site.js';
 import type { Guard } from './guard.js';
 
 /** One `etcd-guard serve` process. */
@@ -30,7 +31,9 @@ export class Replica {
     const listen = ['--listen', `${guard.host}:${this.port}`, '--metrics-listen', new URL(this.metricsUrl).host];
     const command = guard.serveCommand(this.index, listen);
     this.wasReady = false;
-    return (this.daemon = guard.lab.site.start(`etcd-guard-${guard.host}-${this.index}`, command, guard.options.env));
+    this.daemon = guard.lab.site.start(`etcd-guard-${guard.host}-${this.index}`, command, guard.options.env);
+    favour(this.daemon.pid);
+    return this.daemon;
   }
 
   async start(): Promise<void> {
