@@ -117,11 +117,12 @@ export function hasLostNode(view: View, { object }: RemovalClaim): boolean {
 /**
  * An override goes with its Node. If no guard saw the Node go, it may have had one. The webhook notes the request that
  * lets the Node go, but that request can fail afterwards, and the next one can pass while the guard is down. So the note
- * counts only for a process that was running when the Node went.
+ * counts only for a process that was running when the Node went. On k3s and RKE2 it always counts: there the Node goes
+ * first as a rule, and an override would not have kept the member.
  */
 function hasVanishedUnseen(view: View, { claim, goneBeforeStart = false }: RemovalJob): boolean {
   if (!claim || claim.phase === 'Removing' || !hasLostNode(view, claim)) return false;
-  return goneBeforeStart || !claim.releaseSeen;
+  return !claim.releaseSeen || (goneBeforeStart && view.profile.remover !== 'distribution');
 }
 
 /** Its Node has gone, and another looks like its machine. */

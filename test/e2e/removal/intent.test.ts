@@ -59,7 +59,11 @@ test("cp3 is deleted by mistake, and the guard's own snapshot is restored with t
   expect((await untilRemoval(guard, members[2].id, 'Cancelled')).status.code).toBe('EtcdRestored');
   expect({ ids: await lab.etcd.ids(), clusterId: (await guard.quorum()).status.clusterId }).toEqual(before);
 
-  // What is asked for after the restore counts.
+  // What is asked for after the guard has noted the restore counts.
+  await until(async () => {
+    const { raftIndex, revision } = (await guard.quorum()).status.position;
+    return raftIndex < revision;
+  }, "the restored etcd's position to be stored");
   await plane.requestRemoval('afterwards', { memberId: members[2].id, allowHealthy: true });
   await untilStatus('afterwards', { phase: 'Succeeded' });
 });
