@@ -164,13 +164,16 @@ const noMark: Mutation = ({ removals }) => ({
   },
 });
 
-/** Every Node is taken to have gone in plain sight. */
-const noDoubt: Mutation = ({ quorums }) => ({
+/** A claim whose Node has gone no longer says that it was about a Node. */
+const noDoubt: Mutation = ({ quorums }, { api }) => ({
   quorums: {
     ...quorums,
     ensure: async (name) => {
       const stored = await quorums.ensure(name);
-      return { ...stored, claims: stored.claims.map((claim) => ({ ...claim, releaseSeen: true })) };
+      const claims = stored.claims.map((claim) =>
+        api.node(claim.object.name) ? claim : { ...claim, object: { ...claim.object, kind: 'Pod' as const } },
+      );
+      return { ...stored, claims };
     },
   },
 });
