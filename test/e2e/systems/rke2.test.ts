@@ -93,7 +93,9 @@ describe('with the guard', () => {
     await lab.nodes.create(memberlessNode('rke2', 'n5'));
     await loseDiskAndDelete(one);
     const { annotations } = (await lab.nodes.find(one)).metadata;
-    const { message, fix } = await guard.untilFinding('NodeDeletionStuck', { subject: one, message: /is Deleting/ });
+    // The Machine and the Pods are read separately, so a finding may have one before the other.
+    const whole = /^(?=.*is Deleting)(?=.*vms\/vm-on)/;
+    const { message, fix } = await guard.untilFinding('NodeDeletionStuck', { subject: one, message: whole });
     const holds = [
       ...FIVE_FINALIZERS.map((finalizer) => `finalizer ${finalizer} (`),
       `vms/vm-on-${one}`,
