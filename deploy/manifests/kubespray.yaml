@@ -558,6 +558,7 @@ spec:
   selector:
     app.kubernetes.io/name: etcd-guard
     app.kubernetes.io/component: guard
+    etcdguard.dev/serves: secret-path
   ports:
     - name: webhook
       port: 443
@@ -585,6 +586,7 @@ spec:
         app.kubernetes.io/instance: etcd-guard
         app.kubernetes.io/name: etcd-guard
         app.kubernetes.io/version: 0.1.0
+        etcdguard.dev/serves: secret-path
       annotations:
         checksum/config: 268e2d406db123047c2efc85557039745106d288446c4bfab0e33e1284c52d69
     spec:
@@ -712,7 +714,6 @@ webhooks:
     service:
       name: etcd-guard
       namespace: "etcd-guard"
-      path: /validate
       port: 443
   rules:
     - apiGroups: [""]
@@ -731,6 +732,8 @@ webhooks:
       expression: |-
         request.resource.resource == 'nodes' && oldObject != null &&
         ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd","etcdguard.dev/member"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {})) &&
+        !((has(request.userInfo.username) ? request.userInfo.username : '').startsWith('system:node:') &&
+          !["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}))) &&
         !('etcdguard.dev/override' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})) &&
         (request.operation == 'DELETE'
           ? !has(oldObject.metadata.deletionTimestamp) &&
@@ -757,7 +760,6 @@ webhooks:
     service:
       name: etcd-guard
       namespace: "etcd-guard"
-      path: /validate
       port: 443
   rules:
     - apiGroups: [""]
@@ -806,6 +808,8 @@ webhooks:
         !((oldObject != null && 'etcdguard.dev/member' in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {})) &&
         request.resource.resource == 'nodes' && oldObject != null &&
         ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd","etcdguard.dev/member"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {})) &&
+        !((has(request.userInfo.username) ? request.userInfo.username : '').startsWith('system:node:') &&
+          !["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}))) &&
         !('etcdguard.dev/override' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})) &&
         (request.operation == 'DELETE'
           ? !has(oldObject.metadata.deletionTimestamp) &&
@@ -829,7 +833,6 @@ webhooks:
     service:
       name: etcd-guard
       namespace: "etcd-guard"
-      path: /validate
       port: 443
   matchConditions:
     - name: not-our-own-update
@@ -839,6 +842,8 @@ webhooks:
       expression: |-
         request.resource.resource == 'nodes' && oldObject != null &&
         ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd","etcdguard.dev/member"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {})) &&
+        !((has(request.userInfo.username) ? request.userInfo.username : '').startsWith('system:node:') &&
+          !["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}))) &&
         !('etcdguard.dev/override' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})) &&
         (request.operation == 'DELETE'
           ? !has(oldObject.metadata.deletionTimestamp) &&

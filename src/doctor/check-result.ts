@@ -12,6 +12,7 @@ export type CheckCode =
   | 'CertificateExpired'
   | 'CertificateInvalid'
   | 'ClientCertificateRejected'
+  | 'NoSecretPath'
   | 'Firewall'
   | 'NotListening'
   | 'NotCalled'
@@ -22,7 +23,7 @@ export type CheckCode =
 
 /** One thing that `doctor` looked at. `skipped`: it could not. */
 export interface CheckResult {
-  check: 'installed' | 'permissions' | 'running' | 'certificate' | 'called' | 'etcd' | 'workloads';
+  check: 'installed' | 'permissions' | 'running' | 'certificate' | 'caller' | 'called' | 'etcd' | 'workloads';
   result: 'ok' | 'warning' | 'failed' | 'skipped';
   code?: CheckCode;
   message: string;

@@ -7,6 +7,7 @@ import { type Access, guardedStatefulSets } from '../observe/access.js';
 import { readGuard, serverNow, unableToPublish } from '../observe/guard-state.js';
 import { controlPlaneSource } from '../observe/sources.js';
 import { judgeCall, sendDryRuns } from './call.js';
+import { checkCaller } from './caller.js';
 import { checkCertificate } from './certificate.js';
 import { type CheckResult, skipped } from './check-result.js';
 import { checkCrds, checkInstallation, readInstallation } from './installation.js';
@@ -42,10 +43,12 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
     .map(({ name }) => name);
   const names = { namespace, configurationName, secretName: settings.certificates.secretName };
   const pods = service ? await readGuardPods(api, namespace) : [];
+  const caller = checkCaller(webhooks, settings.webhook.clientCAFile !== undefined, published.state === 'running');
   const [permissions, certificate, calls, unreached, setAccess, workloads] = await Promise.all([
     ifPermitted('permissions', checkPermissions(api, namespace, settings, sets)),
     ifPermitted('certificate', checkCertificate(api, names, serverNow(cluster))),
-    sendDryRuns(api, view, webhooks),
+    // Without the secret path, a dry run would only be told to try again.
+    caller.result === 'failed' ? undefined : sendDryRuns(api, view, webhooks),
     checkEveryPod(api, pods),
     Promise.all(sets.map(async (name) => checkEtcdAccess(name, await readGuard(cluster, name)))),
     ifPermitted(
@@ -53,16 +56,20 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
       guardedStatefulSets(access).then((guarded) => checkStatefulSets(api, guarded)),
     ),
   ]);
-  const alarm = alarmIn(calls.registration);
-  const denial = calls.deletion?.outcome === 'answered' ? calls.deletion.denial : undefined;
+  const alarm = alarmIn(calls?.registration);
+  const denial = calls?.deletion?.outcome === 'answered' ? calls.deletion.denial : undefined;
   const guard = alarm === undefined ? published : unableToPublish(published, alarm);
   const workload = service && guard.state !== 'running' ? await diagnoseWorkload(api, namespace, pods) : undefined;
+  const called = calls
+    ? judgeCall(calls, webhooks, certificate, guard.state === 'running')
+    : skipped('called', 'No dry run is judged without the secret path.');
   return [
     checkCrds(published) ?? checkInstallation(installation, heartbeat?.mode === 'warn'),
     permissions,
     checkRunning(guard, namespace, workload),
     certificate,
-    unreached ?? judgeCall(calls, webhooks, certificate, guard.state === 'running'),
+    caller,
+    unreached ?? called,
     checkEtcdAccess(CONTROL_PLANE_QUORUM, guard, denial),
     ...setAccess,
     workloads,

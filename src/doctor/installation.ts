@@ -1,4 +1,5 @@
 import type { V1ValidatingWebhook } from '@kubernetes/client-node';
+import { withoutSecrets } from '../core/secret-path.js';
 import { unlessMissing } from '../kube/api-error.js';
 import { isArmed } from '../kube/arming.js';
 import { coversNodes } from '../kube/webhook-reach.js';
@@ -33,7 +34,7 @@ export async function readInstallation({ api, ...stores }: Cluster, configuratio
 /** Where the API server sends its reviews. */
 export function addressOf([webhook]: Webhook[]): string {
   const { url, service } = webhook?.clientConfig ?? {};
-  return url ?? `the Service ${service?.namespace ?? ''}/${service?.name ?? ''}`;
+  return withoutSecrets(url ?? `the Service ${service?.namespace ?? ''}/${service?.name ?? ''}`);
 }
 
 /** Only the guard can tell, by what the API server keeps of its writes. */

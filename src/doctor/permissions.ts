@@ -29,14 +29,9 @@ function neededPermissions(
     ...each('list watch create patch delete', GROUP, 'etcdmemberremovals'),
     ...each('update', GROUP, 'etcdquorums', { subresource: 'status' }),
     ...each('update', GROUP, 'etcdmemberremovals', { subresource: 'status' }),
-    ...each(
-      issues ? 'get watch patch' : 'get watch',
-      'admissionregistration.k8s.io',
-      'validatingwebhookconfigurations',
-      {
-        name: webhook.configurationName,
-      },
-    ),
+    ...each('get watch patch', 'admissionregistration.k8s.io', 'validatingwebhookconfigurations', {
+      name: webhook.configurationName,
+    }),
     ...each('get watch update', 'coordination.k8s.io', 'leases', { namespace, name: 'etcd-guard' }),
     ...each('create', 'coordination.k8s.io', 'leases', { namespace }),
     ...each(issues ? 'get watch update' : 'get watch', '', 'secrets', { namespace, name: certificates.secretName }),

@@ -1,3 +1,4 @@
+import { withoutSecrets } from '../core/secret-path.js';
 import { type ApiFailure, parseApiFailure } from './api-failure.js';
 
 /** A call to the API server failed. Status 0 means that no answer came, so a write may still have committed. */
@@ -14,7 +15,8 @@ export class ApiError extends Error {
   }
 
   /** From the API server's answer. */
-  static fromStatus(status: number, message: string): ApiError {
+  static fromStatus(status: number, answer: string): ApiError {
+    const message = withoutSecrets(answer);
     const failure = parseApiFailure(message);
     const text = failure.kind === 'etcd-full' ? `etcd is full, and has the alarm NOSPACE (${message})` : message;
     return new ApiError(status, text, { failure });

@@ -28,6 +28,7 @@ import { Failover } from './failover.js';
 import type { Environment } from './proxy.js';
 
 export const MERGE_PATCH = { 'Content-Type': 'application/merge-patch+json' };
+export const JSON_PATCH = { 'Content-Type': 'application/json-patch+json' };
 export const STRATEGIC_PATCH = { 'Content-Type': 'application/strategic-merge-patch+json' };
 
 const NO_SERVER = new ServerConfiguration('http://unused.invalid', {});

@@ -12,12 +12,13 @@ export async function reviewsASecond(guard: Guard): Promise<Row[]> {
   delete object.metadata.labels[CONTROL_PLANE];
   const review = nodeReview({ operation: 'UPDATE', oldObject, object });
   const [replica] = guard.replicas;
-  const ours = { url: `${replica.url}/validate`, ca: await guard.caBundle(), daemon: replica.daemon! };
+  const ours = { url: replica.url, ca: await guard.caBundle(), daemon: replica.daemon! };
   const isRefused = ({ allowed, status }) => allowed === false && status.message.includes('RoleLabelProtected');
   await preparePepr(lab);
   const early = await interleaved(5, {
     ours: async () => {
       await replica.restart();
+      ours.url = replica.url + (await guard.path());
       return load(ours, review, 16, { reviews: EARLY_REVIEWS }, isRefused);
     },
     pepr: async () => {

@@ -104,7 +104,7 @@ test('a request that is under way at SIGTERM gets its answer', async () => {
   const [replica] = guard.replicas;
   const review = nodeReview({ operation: 'DELETE', oldObject: await lab.nodes.find('cp3'), dryRun: true });
   const options = { method: 'POST', agent: false, ca: await guard.caBundle(), headers: { expect: '100-continue' } };
-  const request = https.request(`${replica!.url}/validate`, options);
+  const request = https.request(replica!.url + (await guard.path()), options);
   await once(request, 'continue');
   const stopped = replica!.stop();
   await until(async () => !(await replica!.ready()), 'the replica to begin stopping');

@@ -47,10 +47,17 @@ request.operation != 'UPDATE' || {{ include "cel.user" . }} != 'system:serviceac
 (oldObject != null && 'etcdguard.dev/member' in {{ include "cel.labels" "oldObject" }})
 {{- end -}}
 
+{{/* A kubelet may give its own Node the member label. A failed call to the strict webhook would show it the secret path. */}}
+{{- define "cel.workersKubelet" -}}
+({{ include "cel.user" . }}.startsWith('system:node:') &&
+  !{{ include "etcd-guard.roleLabels" . | splitList " " | toJson }}.exists(k, k in {{ include "cel.labels" "oldObject" }}))
+{{- end -}}
+
 {{/* What must not happen unjudged. A Machine's controller tries its own delete only once, so that one is never held up. */}}
 {{- define "cel.strict" -}}
 request.resource.resource == 'nodes' && oldObject != null &&
 {{ include "cel.guardedNode" . }} &&
+!{{ include "cel.workersKubelet" . }} &&
 !('etcdguard.dev/override' in {{ include "cel.annotations" "oldObject" }}) &&
 (request.operation == 'DELETE'
   ? !has(oldObject.metadata.deletionTimestamp) &&

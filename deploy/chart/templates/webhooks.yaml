@@ -1,4 +1,4 @@
-{{- /* Takes root and name, and optionally failurePolicy and timeout. caBundle is the guard's to fill in. */ -}}
+{{- /* Takes root and name, and optionally failurePolicy and timeout. caBundle and the secret path are the guard's to fill in. */ -}}
 {{- define "etcd-guard.webhook" -}}
 - name: {{ .name }}.etcdguard.dev
   admissionReviewVersions: [v1]
@@ -12,7 +12,6 @@
     service:
       name: etcd-guard
       namespace: {{ .root.Release.Namespace | quote }}
-      path: /validate
       port: 443
     {{- end }}
 {{- end -}}

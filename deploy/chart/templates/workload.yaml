@@ -11,6 +11,8 @@
 {{- $container := dict "root" . }}
 {{- if $onHosts }}{{ $_ := set $container "env" (list (dict "name" "ETCD_GUARD_NODE_NAME" "valueFrom" (dict "fieldRef" (dict "fieldPath" "spec.nodeName")))) }}{{ end }}
 {{- if include "etcd-guard.readsOthersFiles" . }}{{ $_ := set $container "capabilities" (list "DAC_OVERRIDE") }}{{ end }}
+{{- /* A Pod that does not know the secret path would answer 404, which is a yes from a webhook that fails open. */}}
+{{- $served := dict "etcdguard.dev/serves" "secret-path" }}
 {{- $address := contains ":" .Values.listenAddress | ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress -}}
 apiVersion: v1
 kind: Service
@@ -18,6 +20,7 @@ kind: Service
 spec:
   selector:
     {{- include "etcd-guard.selectorLabels" . | nindent 4 }}
+    {{- toYaml $served | nindent 4 }}
   ports:
     - name: webhook
       port: 443
@@ -55,7 +58,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "etcd-guard.selectorLabels" . | fromYaml) (include "etcd-guard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "etcd-guard.selectorLabels" . | fromYaml) (include "etcd-guard.labels" . | fromYaml) $served .Values.podLabels | toYaml | nindent 8 }}
       annotations:
         {{- merge (dict "checksum/config" (include "etcd-guard.config" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:

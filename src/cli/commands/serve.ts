@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type http from 'node:http';
 import { hostname } from 'node:os';
 import { CertificateManager, type CertificateManagerOptions } from '../../certs/manager.js';
+import { PathKeeper } from '../../certs/path-keeper.js';
 import { keepArmed } from '../../companion/arm.js';
 import type { CompanionParts } from '../../companion/reconcile-options.js';
 import { companionService } from '../../companion/service.js';
@@ -11,6 +12,7 @@ import { poll } from '../../core/poll.js';
 import { describeError, type Log, UsageError } from '../../core/runtime.js';
 import { EventThrottle } from '../../kube/event-throttle.js';
 import { KubeEvents } from '../../kube/events.js';
+import { WebhookPaths } from '../../kube/webhook-paths.js';
 import { Metrics } from '../../metrics/metrics.js';
 import { createMetricsServer } from '../../metrics/server.js';
 import { connectCluster, guardControlPlane, guardStatefulSet } from '../../observe/connect.js';
@@ -23,6 +25,7 @@ import { handlerOver } from '../../webhook/assemble.js';
 import { drain, listen, parseAddress } from '../../webhook/http/listener.js';
 import { REJECTION_CODES } from '../../webhook/http/review.js';
 import { createWebhookServer } from '../../webhook/http/server.js';
+import { answerUnproven } from '../../webhook/unproven.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode } from '../context.js';
 
 export interface ServeFlags extends CommonFlags {
@@ -48,9 +51,9 @@ function readClientCA(path: string | undefined): string | undefined {
 function webhookOver(
   plane: ControlPlaneObserver,
   sets: StatefulSetObserver[],
-  parts: CompanionParts & { metrics: Metrics },
+  parts: CompanionParts & { metrics: Metrics; proof: PathKeeper },
 ): ReturnType<typeof createWebhookServer> {
-  const { settings, log, metrics } = parts;
+  const { settings, log, metrics, proof } = parts;
   const handle = handlerOver(plane, sets, {
     ...parts,
     clock: systemClock,
@@ -58,7 +61,14 @@ function webhookOver(
   });
   const clientCA = readClientCA(settings.webhook.clientCAFile);
   for (const code of REJECTION_CODES) metrics.rejectedReview(code, 0);
-  return createWebhookServer({ handle, log, clientCA, onRejected: (code) => metrics.rejectedReview(code) });
+  return createWebhookServer({
+    proof,
+    handle,
+    answerUnproven: (review) => answerUnproven(review, settings),
+    log,
+    clientCA,
+    onRejected: (code) => metrics.rejectedReview(code),
+  });
 }
 
 /**
@@ -111,10 +121,12 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   const parts = { cluster, settings, namespace, identity: `${hostname()}/${flags.listen}`, events, log, metrics };
   const companion = companionService(plane, sets, parts, flags);
   const trail = new EventThrottle(events, systemClock);
+  const paths = new WebhookPaths(cluster.api, settings.webhook.configurationName);
+  const proof = new PathKeeper({ paths, clock: systemClock, log });
   const webhook = webhookOver(
     plane.observer,
     sets.map(({ observer }) => observer),
-    { ...parts, events: trail },
+    { ...parts, events: trail, proof },
   );
   const certificates = certificatesFor(parts, webhook.useCertificate);
   let certificateFault = 'none has been issued yet';
@@ -145,6 +157,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
     const sync = (): Promise<void> => certificates.sync().catch(onFault);
     await poll(systemClock, { everyMs: START_RETRY_MS, signal }, sync, () => certificates.current() !== undefined);
     if (!signal.aborted) {
+      await proof.sync();
       const listening = await listen(webhook.server, address, '--listen');
       log.info(
         { code: 'Serving', listen: listening, metricsListen: metricsAddress, mode: settings.mode },
@@ -155,6 +168,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
       await Promise.all([
         certificates.run(signal),
         certificates.watch(watching, signal),
+        proof.run(watching, signal),
         keepArmed(parts, isWorking, signal),
       ]);
     }

@@ -16,6 +16,8 @@ export class BodyReader {
   private readonly arriving = new Set<Arrival>();
   private bytes = 0;
 
+  constructor(private readonly budget = MAX_BUFFERED_BYTES) {}
+
   read(request: IncomingMessage): Promise<Buffer> {
     if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return Promise.reject(tooLarge());
     return new Promise((resolve, reject) => {
@@ -40,7 +42,7 @@ export class BodyReader {
         arrival.bytes += chunk.length;
         this.bytes += chunk.length;
         if (arrival.bytes > MAX_BODY_BYTES) arrival.refuse(tooLarge());
-        else if (this.bytes > MAX_BUFFERED_BYTES) this.shedLargest();
+        else if (this.bytes > this.budget) this.shedLargest();
       });
       request.on('end', () => leave() && resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)));
       request.on('error', () => arrival.refuse(new BadReview(400, 'MalformedReview', 'the body was cut off')));
@@ -53,7 +55,7 @@ export class BodyReader {
       new BadReview(
         429,
         'TooManyReviews',
-        `more than ${MAX_BUFFERED_BYTES / 1024 / 1024} MiB of reviews are arriving at once`,
+        `more than ${this.budget / 1024 / 1024} MiB of reviews are arriving at once`,
       ),
     );
   }

@@ -9,5 +9,11 @@ export const MAX_VALUES = 250_000;
 /** For each kind of request, so that no kind can crowd out another. */
 export const MAX_WAITING_REVIEWS = 32;
 export const MAX_CONNECTIONS = 2048;
+/** Callers that have not proved to be the API server have these limits, all together, and use up none of the others. */
+export const MAX_UNPROVEN_CONNECTIONS = 512;
+export const MAX_UNPROVEN_REVIEWS = 1024;
+export const MAX_UNPROVEN_BYTES = 8 * 1024 * 1024;
+/** The part of the process's time that may go into parsing and answering their reviews. */
+export const UNPROVEN_SHARE = 0.1;
 /** The strict webhook's timeout. */
 export const MAX_WAIT_SECONDS = 10;

@@ -69,7 +69,26 @@ function proofOfCall({ subject, dryRun }: Review, alarms: () => string[]): strin
     : [`Called: ${plain(word).slice(0, 64)}`, ...alarms().map((alarm) => `EtcdAlarm: ${plain(alarm)}`)];
 }
 
-/** The one place that makes an AdmissionReview. A drain retries only on 429, so that is how an eviction is refused. */
+function admissionReview({ apiVersion, uid }: Review, response: object): unknown {
+  return { apiVersion, kind: 'AdmissionReview', response: { uid, ...response } };
+}
+
+const TRY_AGAIN = {
+  status: 'Failure',
+  code: 429,
+  reason: 'TooManyRequests',
+  message:
+    'CallerUnproven: this request did not reach the guard on its secret path, so it was not judged.\nTry again. If it lasts, ask why:  etcd-guard doctor',
+  details: { retryAfterSeconds: 1 },
+};
+
+/** kubectl and client-go send a request again by themselves when a 429 says how long to wait. */
+export function replyToUnproven(review: Review, refuses: boolean): unknown {
+  const auditAnnotations = { reason: 'CallerUnproven' };
+  return admissionReview(review, { allowed: !refuses, status: refuses ? TRY_AGAIN : undefined, auditAnnotations });
+}
+
+/** A drain retries only on 429, so that is how an eviction is refused. */
 export function replyTo(
   review: Review,
   verdicts: [Verdict, ...Verdict[]],
@@ -88,10 +107,6 @@ export function replyTo(
           allowed: true,
           warnings: [...verdicts.flatMap((each) => warningsFor(each, mode)), ...proofOfCall(review, alarms)],
         };
-  const body = {
-    apiVersion: review.apiVersion,
-    kind: 'AdmissionReview',
-    response: { uid: review.uid, ...outcome, auditAnnotations },
-  };
+  const body = admissionReview(review, { ...outcome, auditAnnotations });
   return { decision, verdict, audited, auditAnnotations, body };
 }

@@ -12,6 +12,7 @@ export const REJECTION_CODES = [
   'ReviewTooDeep',
   'TooManyReviews',
   'NoSuchRoute',
+  'CallerUnproven',
   'InternalError',
 ] as const;
 

@@ -67,7 +67,7 @@ async function judgeMember(
   return verdicts;
 }
 
-function disruptionsOfMember({ policy }: RouteParts, change: NodeChange): Disruption[] {
+export function disruptionsOfMember({ policy }: Pick<RouteParts, 'policy'>, change: NodeChange): Disruption[] {
   return [
     ...ofMetadataChange(undefined, change, policy),
     ...(change.cordoned ? [ofNode(undefined, 'cordon', change.after)] : []),

@@ -19,6 +19,7 @@ const OPTIONS = { settings: { timing: QUICK }, nodeArgs: ['--max-old-space-size=
 let lab: Lab;
 let guard: Guard;
 let ca: string;
+let path: string;
 
 beforeAll(async () => {
   lab = await startLab({ ...LAYOUT, etcd: { flags: NO_RECONFIG_CHECK } });
@@ -28,11 +29,12 @@ beforeAll(async () => {
 beforeEach(async () => {
   await restoreGuarded(guard, OPTIONS, LAYOUT);
   await untilGuarded(guard, ['cp1', 'cp2', 'cp3']);
+  path = await guard.path();
 });
 afterAll(() => lab?.stop());
 afterEach(() => expect(guard.replicas[0].daemon!.running).toBe(true));
 
-const post = (body: unknown, agent?: https.Agent) => guard.replicas[0].post(body, { ca, agent });
+const post = (body: unknown, agent?: https.Agent) => guard.replicas[0].post(body, { ca, path, agent });
 const deleteReview = async (name: string) =>
   nodeReview({ operation: 'DELETE', oldObject: await lab.nodes.find(name), dryRun: true });
 const reasonIn = ({ text }) => JSON.parse(text).response.auditAnnotations.reason;
@@ -64,7 +66,7 @@ test('senders that never finish are shed past the budget, and an ordinary review
     await Promise.all(sockets.map((socket) => once(socket, 'secureConnect')));
     for (const socket of sockets) {
       socket.on('data', (data) => answers.push(String(data))).on('error', () => undefined);
-      socket.write(`POST /validate HTTP/1.1\r\nhost: x\r\ncontent-length: ${7 * MIB}\r\n\r\n${' '.repeat(6 * MIB)}`);
+      socket.write(`POST ${path} HTTP/1.1\r\nhost: x\r\ncontent-length: ${7 * MIB}\r\n\r\n${' '.repeat(6 * MIB)}`);
     }
     // Five of 6 MiB fit into 32.
     await until(

@@ -71,7 +71,15 @@ async function listening(server: net.Server, host: string): Promise<string> {
 
 test('a working guard passes though etcd has no failure to spare, and the proof changes nothing', async () => {
   await guard.untilFinding('NoFaultTolerance');
-  const everything = { installed: 'ok', permissions: 'ok', running: 'ok', certificate: 'ok', called: 'ok', etcd: 'ok' };
+  const everything = {
+    installed: 'ok',
+    permissions: 'ok',
+    running: 'ok',
+    certificate: 'ok',
+    caller: 'ok',
+    called: 'ok',
+    etcd: 'ok',
+  };
   expect(await diagnosis(0)).toEqual({ ...everything, workloads: 'ok' });
   expect(await lab.nodes.names()).toEqual(['cp1']);
   expect((await guard.quorum()).status.reservations).toEqual([]);

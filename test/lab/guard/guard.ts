@@ -167,6 +167,12 @@ export class Guard {
     return atob(webhooks[0].clientConfig.caBundle ?? '');
   }
 
+  /** The path on which the API server calls the guard now, with its secret. */
+  async path(): Promise<string> {
+    const { webhooks } = await this.lab.api.get(WEBHOOK_CONFIGURATION);
+    return new URL(webhooks[0].clientConfig.url).pathname;
+  }
+
   /** Sends dry-run deletes until the audit log shows the guard's decision on one. */
   async untilCalled(): Promise<void> {
     const { lab } = this;

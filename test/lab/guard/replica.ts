@@ -64,10 +64,10 @@ export class Replica {
     return (await httpRequest(`${this.metricsUrl}/metrics`)).text;
   }
 
-  /** POSTs a review, or any other body, straight to this replica. It trusts what the API server trusts. */
-  async post(body: unknown, options: HttpOptions = {}): Promise<HttpReply> {
+  /** POSTs a review, or any other body, straight to this replica. By default it has the API server's CA and secret path. */
+  async post(body: unknown, { path, ...options }: HttpOptions & { path?: string } = {}): Promise<HttpReply> {
     const ca = options.ca ?? (await this.guard.caBundle());
-    return httpRequest(`${this.url}/validate`, { method: 'POST', ...options, body, ca });
+    return httpRequest(this.url + (path ?? (await this.guard.path())), { method: 'POST', ...options, body, ca });
   }
 
   /** Its pino lines, over all its runs. A line may be written after the reply, so wait for it. */
