@@ -57,7 +57,7 @@ spec:
                   enum: [NodeDeleted, RemoveAnnotation, Requested]
                   default: Requested
                 allowHealthy: { type: boolean, default: false, description: 'If true, the member is removed even though it may be running. If false, it must be down.' }
-                requestedBy: { type: string, description: 'Who asked, for the record.' }
+                requestedBy: { type: string, description: 'Who asked, as its author says. etcd-guard history has the user whom the API server authenticated.' }
                 reason: { type: string, description: 'Why, for the record.' }
             status:
               description: How far the removal has come.
@@ -447,7 +447,18 @@ rules:
     resources: [configmaps]
     resourceNames: [etcd-guard]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - etcd-guard-history-removals
+      - etcd-guard-history-overrides
+      - etcd-guard-history-admitted
+      - etcd-guard-history-refusals
+    verbs: [get, update]
   # RBAC cannot limit create by name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
@@ -861,3 +872,21 @@ webhooks:
     - name: lacks-the-member-label
       expression: |-
         !(oldObject != null && 'etcdguard.dev/member' in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}))
+- name: removals.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+  rules:
+    - apiGroups: [etcdguard.dev]
+      apiVersions: [v1alpha1]
+      operations: [CREATE, UPDATE]
+      resources: [etcdmemberremovals]
+  matchConditions:
+    - name: asks-for-a-removal
+      expression: "oldObject == null ? object.spec.intent == 'Requested' : object.spec != oldObject.spec"

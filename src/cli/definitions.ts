@@ -8,6 +8,7 @@ import {
   outputOption,
   quorumOption,
   reasonOption,
+  sinceOption,
   setting,
   withChangeOptions,
   withConnectionOptions,
@@ -89,9 +90,13 @@ function defineReports(define: Define): void {
   });
   define({
     usage: 'history [node]',
-    summary: 'show refusals, would-be refusals, overrides, locks and removals: when, who and what',
-    examples: ['history', 'history cp2 -o json'],
-    options: (command) => command.addOption(outputOption()),
+    summary: 'show refusals, overrides, drains, locks and removals of the last 90 days: when, who and why',
+    examples: ['history', 'history cp2 --since 30d', 'history --user alice -o json'],
+    options: (command) =>
+      command
+        .addOption(sinceOption())
+        .option('--user <name>', 'only what this user asked for')
+        .addOption(outputOption()),
     load: async () => (await import('./commands/history.js')).history,
   });
   define({

@@ -24,6 +24,14 @@ export function durationOption(flags: string, description: string, fallback?: st
   return fallback === undefined ? option : option.default(parseDuration(fallback), fallback);
 }
 
+export function sinceOption(): Option {
+  return new Option('--since <duration>', 'only what is newer than this, such as 2h or 30d').argParser((text) => {
+    const ms = parseDuration(text);
+    if (ms === undefined) throw new InvalidArgumentError('Expected a duration with a unit, such as 2h or 30d.');
+    return ms;
+  });
+}
+
 /** kubectl also takes `-o=json`. commander leaves that `=` in the value. */
 function likeKubectl(option: Option): Option {
   const parse = option.parseArg?.bind(option) ?? ((value: string): string => value);

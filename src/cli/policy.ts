@@ -1,13 +1,16 @@
-import { auditEvents } from '../core/audit.js';
+import { auditedIn, eventOf } from '../core/audit.js';
 import { CodedError } from '../core/errors.js';
 import { decide } from '../core/decide/decide.js';
 import type { Disruption } from '../core/decide/disruption.js';
 import { hasPolicy, type User } from '../core/decide/policy.js';
+import { entryOfVerdict } from '../core/trail/sources.js';
 import type { Verdict } from '../core/verdict.js';
 import { KubeEvents } from '../kube/events.js';
 import { readNode } from '../kube/nodes.js';
+import { TrailStore } from '../kube/trail-store.js';
+import { TrailWriter } from '../kube/trail-writer.js';
 import { whoami } from '../kube/whoami.js';
-import type { GuardState } from '../observe/guard-state.js';
+import { type GuardState, serverNow } from '../observe/guard-state.js';
 import { withPodNodes } from '../observe/pods-node.js';
 import type { Observation } from '../observe/sources.js';
 import { systemClock } from '../runtime/clock.js';
@@ -43,10 +46,17 @@ export async function recordedRefusal(
   verdict: Verdict,
 ): Promise<Refusal> {
   if (guard.state !== 'absent' && !flags.dryRun) {
-    const events = new KubeEvents(cluster.api, systemClock, { warn: () => undefined });
+    const log = { warn: () => undefined };
+    const events = new KubeEvents(cluster.api, systemClock, log);
+    const store = new TrailStore(cluster.api, guard.stored?.heartbeat?.namespace ?? flags.namespace);
+    const trail = new TrailWriter({ store, clock: systemClock, log });
     const { username = '' } = await whoami(cluster.api).catch((): Partial<User> => ({}));
-    for (const event of auditEvents(verdict, username, true)) events.emit(event);
-    await events.flush();
+    for (const each of auditedIn([verdict], true)) {
+      trail.record(entryOfVerdict(each, username, serverNow(cluster)));
+      const event = eventOf(each, username);
+      if (event) events.emit(event);
+    }
+    await Promise.all([events.flush(), trail.flush()]);
   }
   return refusalOf(verdict, flags);
 }

@@ -1,8 +1,9 @@
 import type { Settings } from '../config/settings.js';
-import type { RemovalRecord } from '../core/model.js';
+import type { RemovalClaim, RemovalRecord } from '../core/model.js';
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
 import { isFinished } from '../core/removal/records.js';
 import { reportOf } from '../core/report.js';
+import type { TrailSink } from '../core/trail/entry.js';
 import type { View } from '../core/view.js';
 import { EtcdMembership } from '../etcd/membership.js';
 import { readDeletionHolds } from '../kube/deletion-holds.js';
@@ -16,6 +17,7 @@ import { systemClock } from '../runtime/clock.js';
 import type { Announcer } from './announce.js';
 import type { OwnHost } from './own-host.js';
 import type { ReconcileOptions } from './reconcile.js';
+import { Recorder } from './recorder.js';
 import { Remover } from './remover.js';
 import { Snapshotter } from './snapshotter.js';
 
@@ -24,6 +26,7 @@ export interface CompanionParts extends Announcer {
   settings: Settings;
   namespace: string;
   identity: string;
+  trail: TrailSink;
   metrics?: Metrics;
   ownHost?: OwnHost;
   nodeName?: string;
@@ -48,14 +51,18 @@ export function reconcileOptionsFor(
   { observer, connections }: Guarded<Observer>,
   parts: CompanionParts,
 ): ReconcileOptions {
-  const { cluster, settings, namespace, identity, events, log, metrics, ownHost } = parts;
+  const { cluster, settings, namespace, identity, events, trail, log, metrics, ownHost } = parts;
   const { api, nodes, quorums, removals } = cluster;
   const { mode, timing, policy } = settings;
   const shared = { quorums, removals, nodes, mode, clock: systemClock, log };
   const membership = new EtcdMembership(connections);
   const waitMs = parts.once ? timing.intentLifetime : undefined;
   const snapshotter = Snapshotter.for(settings.snapshots, { ...shared, connections, nodeName: parts.nodeName, waitMs });
-  const onStatus = (record: RemovalRecord): void => announceRemoval(parts, record);
+  const recorder = new Recorder(observer, { events, trail, clock: systemClock });
+  const onStatus = (record: RemovalRecord, claim: RemovalClaim | undefined): void => {
+    announceRemoval(parts, record);
+    recorder.statusChanged(record, claim);
+  };
   let lastRecords: RemovalRecord[] = [];
   return {
     ...shared,
@@ -74,7 +81,7 @@ export function reconcileOptionsFor(
     membership,
     readNode: (name) => readNode(api, name),
     reservationLapse: timing.reservationLapse,
-    events,
+    events: recorder,
     overrideLifetime: timing.overrideLifetime,
     repairRoleDrift: policy.repairRoleDrift,
     lastWrite: {},
@@ -85,6 +92,7 @@ export function reconcileOptionsFor(
       metrics?.observed(view, report);
       parts.onObserved?.(view, records);
       snapshotter?.tidy(records.filter(({ spec }) => spec.quorum === view.quorum));
+      recorder.catchUp(records);
       lastRecords = records;
     },
     onUnobserved: async () => {

@@ -1,3 +1,4 @@
+import { isRemoval } from '../core/claims/claim.js';
 import type {
   Claim,
   LogPosition,
@@ -18,7 +19,7 @@ export interface RemovalWriterOptions {
   clock: Clock;
   log: Log;
   /** A record has a new status. */
-  onStatus(record: RemovalRecord): void;
+  onStatus(record: RemovalRecord, claim: RemovalClaim | undefined): void;
 }
 
 /** What was read. Each write is a compare-and-swap on it, and brings it up to date. */
@@ -126,7 +127,8 @@ export class RemovalWriter {
     });
     if (!updated) return false;
     state.records = state.records.map((other) => (other.name === record.name ? updated : other));
-    this.options.onStatus(updated);
+    const claim = state.stored.claims.filter(isRemoval).find((each) => isRecordOf(each, updated));
+    this.options.onStatus(updated, claim);
     return true;
   }
 

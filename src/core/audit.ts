@@ -3,7 +3,7 @@ import type { AuditFacts, GuardEvent } from './ports.js';
 import type { Verdict } from './verdict.js';
 import { describeObjection, headlineOf } from './wording/verdicts.js';
 
-/** The admissions that belong in the audit trail. An admitted removal has its own record. */
+/** The admissions that are always recorded, and get an Event too. */
 const NOTABLE: Verdict['code'][] = ['Overridden', 'OverrideSet', 'Locked', 'Unlocked'];
 const OUTCOMES = { denied: 'was refused', 'would-deny': 'would have been refused', allowed: 'was allowed' };
 
@@ -11,7 +11,7 @@ export function policyNames({ objections = [] }: Verdict): string | undefined {
   return objections.map(({ rule }) => rule).join(',') || undefined;
 }
 
-function operationOf({ code, operation }: Verdict): string {
+export function operationOf({ code, operation }: Verdict): string {
   if (code === 'OverrideSet') return 'override';
   if (code === 'Unlocked') return 'unlock';
   // The only stop that anyone asks the webhook for is a lock.
@@ -26,31 +26,65 @@ function subjectOf({ host, view }: Verdict): GuardEvent['about'] | undefined {
   return view && { kind: 'EtcdQuorum', name: view.quorum, uid: '' };
 }
 
-/** The audit trail's Events for one verdict on a real request. `enforced` is false in warn mode. */
-export function auditEvents(verdict: Verdict, user: string, enforced: boolean): GuardEvent[] {
-  const { host, outcome, code, objections = [] } = verdict;
+/** One thing about a real request that the audit trail takes. */
+export interface Audited {
+  verdict: Verdict;
+  decision: AuditFacts['decision'];
+  code: Verdict['code'];
+  why: string;
+  policy?: string;
+}
+
+/** It was admitted, and stops a member or is not known to be safe. No kind of disruption is named, so new ones count too. */
+function matters({ outcome, code, claim, waived }: Verdict): boolean {
+  // `Allowed` comes with a warning only where a rule objects, and the objection has an entry of its own.
+  return (
+    NOTABLE.includes(code) || claim !== undefined || waived !== undefined || (outcome === 'warn' && code !== 'Allowed')
+  );
+}
+
+function objectionsIn(verdict: Verdict): Audited[] {
+  return (verdict.objections ?? []).flatMap((objection): Audited | [] => {
+    const { action, rule: policy } = objection;
+    const says = `${describeObjection(objection)}.`;
+    if (action === 'warn') return { verdict, decision: 'would-deny', code: 'PolicyDenied', why: says, policy };
+    return action === 'overridden'
+      ? { verdict, decision: 'allowed', code: 'Overridden', why: `but for the override, ${says}`, policy }
+      : [];
+  });
+}
+
+/** `verdicts` are those of one request that took effect. `enforced` is false in warn mode. */
+export function auditedIn(verdicts: Verdict[], enforced: boolean): Audited[] {
+  const all: Audited[] = [];
+  for (const verdict of verdicts) {
+    const { outcome, code, view, operation } = verdict;
+    if (outcome === 'refuse') {
+      const decision = enforced ? 'denied' : 'would-deny';
+      all.push({ verdict, decision, code, why: headlineOf(verdict), policy: policyNames(verdict) });
+      continue;
+    }
+    // A lock has one verdict that announces it and one that claims it.
+    const isSaid =
+      code === 'Allowed' && all.some((said) => said.verdict.view === view && said.verdict.operation === operation);
+    if (matters(verdict) && !isSaid) all.push({ verdict, decision: 'allowed', code, why: headlineOf(verdict) });
+    all.push(...objectionsIn(verdict));
+  }
+  return all;
+}
+
+/** For `kubectl describe`. Undefined for an ordinary admission, and for what is about no object. */
+export function eventOf({ verdict, decision, code, why, policy }: Audited, user: string): GuardEvent | undefined {
   const about = subjectOf(verdict);
+  if (!about || (decision === 'allowed' && !NOTABLE.includes(code))) return undefined;
+  const { host } = verdict;
   const operation = operationOf(verdict);
-  if (!about) return [];
   const pod = host?.kind === 'Pod' ? ` of ${host.namespace ?? ''}/${host.name}` : '';
-  const event = (decision: AuditFacts['decision'], reason: string, why: string, policy?: string): GuardEvent => ({
+  return {
     about,
-    type: reason === 'Locked' || reason === 'Unlocked' ? 'Normal' : 'Warning',
-    code: reason,
+    type: code === 'Locked' || code === 'Unlocked' ? 'Normal' : 'Warning',
+    code,
     message: `${operation}${pod} by ${user} ${OUTCOMES[decision]}: ${why}`,
     audit: { decision, operation, user, policy },
-  });
-  if (outcome === 'refuse')
-    return [event(enforced ? 'denied' : 'would-deny', code, headlineOf(verdict), policyNames(verdict))];
-  return [
-    ...(NOTABLE.includes(code) ? [event('allowed', code, headlineOf(verdict))] : []),
-    ...objections
-      .filter(({ action }) => action === 'warn')
-      .map((objection) => event('would-deny', 'PolicyDenied', `${describeObjection(objection)}.`, objection.rule)),
-    ...objections
-      .filter(({ action }) => action === 'overridden')
-      .map((objection) =>
-        event('allowed', 'Overridden', `but for the override, ${describeObjection(objection)}.`, objection.rule),
-      ),
-  ];
+  };
 }

@@ -1,6 +1,8 @@
 import type { Settings } from '../config/settings.js';
 import { GROUP } from '../core/names.js';
+import { SECTIONS } from '../core/trail/entry.js';
 import type { KubeApi } from '../kube/api.js';
+import { configMapOf } from '../kube/trail-store.js';
 import { type CheckResult, failed, passed } from './check-result.js';
 
 interface Permission {
@@ -36,6 +38,8 @@ function neededPermissions(
     ...each('create', 'coordination.k8s.io', 'leases', { namespace }),
     ...each(issues ? 'get watch update' : 'get watch', '', 'secrets', { namespace, name: certificates.secretName }),
     ...(issues ? each('create', '', 'secrets', { namespace }) : []),
+    ...SECTIONS.flatMap((section) => each('get update', '', 'configmaps', { namespace, name: configMapOf(section) })),
+    ...each('create', '', 'configmaps', { namespace }),
     ...each('get create patch', '', 'events', { namespace: 'default' }),
     ...statefulSets.flatMap((quorum) => {
       const [home, ...name] = quorum.split('.');
@@ -68,7 +72,7 @@ export async function checkPermissions(
   }
   const account = `The ServiceAccount ${namespace}/${ACCOUNT}`;
   if (lacking.length === 0) return passed('permissions', `${account} has what it needs.`);
-  return failed('permissions', 'MissingRBAC', `${account} may not: ${lacking.join(', ')}.`, {
+  return failed('permissions', 'MissingRBAC', `${account} may not: ${[...new Set(lacking)].join(', ')}.`, {
     text: 'Apply the chart again, which restores its roles and bindings; or, if the guard is in another namespace, name that with --namespace',
   });
 }

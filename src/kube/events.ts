@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import type { CoreV1Event } from '@kubernetes/client-node';
 import { API_VERSION, GROUP } from '../core/names.js';
 import type { EventSink, GuardEvent } from '../core/ports.js';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
@@ -22,11 +21,7 @@ export function keyOf(event: GuardEvent): string {
   return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
 }
 
-export const auditAnnotation = (fact: string): string => `${GROUP}/${fact}`;
-
-export async function listAuditEvents(api: KubeApi): Promise<CoreV1Event[]> {
-  return (await api.core.listNamespacedEvent({ namespace, labelSelector: AUDIT_LABEL })).items;
-}
+const auditAnnotation = (fact: string): string => `${GROUP}/${fact}`;
 
 /** A repeat raises the count of the first Event, whichever replica wrote that, and adds no object. */
 export class KubeEvents implements EventSink {

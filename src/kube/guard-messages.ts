@@ -30,7 +30,9 @@ export function parseGuardMessage(text: string): GuardMessage | undefined {
 
 /** Each warning is `299 - "text"`, with backslashes for escapes. Several arrive as one header, joined by commas. */
 export function warningsIn(headers: Record<string, string>): Warning[] {
-  return [...(headers.warning ?? '').matchAll(/299 - "((?:[^"\\]|\\.)*)"/g)].map(([, quoted = '']) => {
+  // The API server sends UTF-8, and Node.js reads a header as Latin-1.
+  const header = Buffer.from(headers.warning ?? '', 'latin1').toString();
+  return [...header.matchAll(/299 - "((?:[^"\\]|\\.)*)"/g)].map(([, quoted = '']) => {
     const text = quoted.replace(/\\(.)/g, '$1');
     return { text, message: parseGuardMessage(text) };
   });

@@ -22,7 +22,7 @@ export class Metrics {
     'code',
     'dry_run',
   ]);
-  private readonly rejected = this.counter('rejected_reviews_total', 'Requests that got an HTTP error.', ['code']);
+  private readonly rejected = this.counter('rejected_reviews_total', 'Requests that were not judged.', ['code']);
   private readonly removals = this.counter('removals_total', 'Removals that ended.', ['quorum', 'result']);
   private readonly durations = new Histogram({
     name: 'etcd_guard_decision_duration_seconds',

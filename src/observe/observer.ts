@@ -24,6 +24,8 @@ export function storedFacts(stored: QuorumContent | undefined): Pick<View, 'clai
 /** Observes one etcd and the objects that host it. Every observation probes afresh. */
 export interface Observer<V extends View = View> {
   readonly quorum: string;
+  /** The last observation, however old. */
+  readonly last?: V;
   /**
    * For a decision that is written back on the version of `stored`. It takes the EtcdQuorum and not a promise of it: a
    * probe that began before the read could miss a removal that has just finished. The hosts are read live.

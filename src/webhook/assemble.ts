@@ -2,6 +2,7 @@ import type { Policy } from '../core/decide/policy.js';
 import type { Mode } from '../core/model.js';
 import type { EventSink } from '../core/ports.js';
 import type { Clock, Log } from '../core/runtime.js';
+import type { TrailSink } from '../core/trail/entry.js';
 import { readNode } from '../kube/nodes.js';
 import type { Cluster } from '../observe/connect.js';
 import type { ControlPlaneObserver } from '../observe/control-plane.js';
@@ -13,6 +14,7 @@ export interface WebhookParts {
   settings: { mode: Mode; policy: Policy; timing: { probeInterval: number } };
   identity: string;
   events: EventSink;
+  trail: TrailSink;
   clock: Clock;
   log: Log;
   onDecision: (record: DecisionRecord) => void;
@@ -23,7 +25,7 @@ const CACHED_VIEW_INTERVALS = 4;
 export function handlerOver(
   plane: ControlPlaneObserver,
   sets: StatefulSetObserver[],
-  { cluster, settings, identity, clock, log, events, onDecision }: WebhookParts,
+  { cluster, settings, identity, clock, log, events, trail, onDecision }: WebhookParts,
 ): ReviewHandler {
   const { mode, policy, timing } = settings;
   return reviewHandler({
@@ -42,6 +44,7 @@ export function handlerOver(
     cachedViewMaxAgeMs: CACHED_VIEW_INTERVALS * timing.probeInterval,
     log,
     events,
+    trail,
     onDecision,
   });
 }

@@ -1,5 +1,3 @@
-import { auditEvents } from '../core/audit.js';
-import type { EventSink } from '../core/ports.js';
 import type { Log } from '../core/runtime.js';
 import type { Operation } from '../core/verdict.js';
 import { alarmsIn } from '../core/view.js';
@@ -8,6 +6,7 @@ import { headlineOf } from '../core/wording/verdicts.js';
 import { type Decision, replyTo } from './http/reply.js';
 import type { Review } from './http/review.js';
 import { Judge } from './judge.js';
+import { type RecordingParts, recordReview } from './recording.js';
 import type { RouteParts } from './routes/route.js';
 
 /** How a review arrived. */
@@ -34,8 +33,7 @@ export interface DecisionRecord {
   seconds: number;
 }
 
-export interface HandlerOptions extends RouteParts {
-  events: EventSink;
+export interface HandlerOptions extends RouteParts, Pick<RecordingParts, 'events' | 'trail'> {
   log: Log;
   onDecision(record: DecisionRecord): void;
 }
@@ -62,9 +60,8 @@ async function handleReview(
     deadline: clock.now() + Math.max(timeoutMs - REPLY_MARGIN_MS, timeoutMs / 2),
     signal,
   });
-  const { decision, verdict, audited, auditAnnotations, body } = replyTo(review, verdicts, mode, () =>
-    alarmsOf(options),
-  );
+  const reply = replyTo(review, verdicts, mode, () => alarmsOf(options));
+  const { decision, verdict, auditAnnotations, body } = reply;
   const { code, operation, host } = verdict;
   const ms = performance.now() - started;
   const { member, voters, override, policy, 'healthy-voters': healthyVoters } = auditAnnotations;
@@ -88,8 +85,7 @@ async function handleReview(
     },
     headlineOf(verdict),
   );
-  for (const event of dryRun ? [] : audited.flatMap((each) => auditEvents(each, user, mode === 'enforce')))
-    options.events.emit(event);
+  if (!dryRun) recordReview(options, review, reply);
   options.onDecision({ operation, decision, code, dryRun, seconds: ms / 1000 });
   return body;
 }

@@ -13,6 +13,7 @@ import { removal } from './removal.js';
 import { reviewsASecond } from './reviews.js';
 import { snapshots } from './snapshot.js';
 import { soak } from './soak.js';
+import { trailUnderRetries } from './trail.js';
 
 /** Each group gets a guard of its own, with default settings, so that none inherits another's heap or log. */
 const inLab = (measure: (guard: Guard) => Promise<Row[]>) => async () => {
@@ -30,6 +31,7 @@ const inLab = (measure: (guard: Guard) => Promise<Row[]>) => async () => {
 
 const GROUPS = {
   reviews: inLab(reviewsASecond),
+  trail: inLab(trailUnderRetries),
   removal: inLab(removal),
   'dry-run': inLab(dryRunCost),
   rules: ruleCost,

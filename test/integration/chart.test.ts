@@ -189,7 +189,10 @@ describe('permissions', () => {
       /secrets|webhookconfigurations|configmaps/.test(resources.join()),
     );
     const unnamed = sensitive.filter((rule) => !rule.resourceNames?.length);
-    expect(unnamed).toEqual([{ kind: 'Role', apiGroups: [''], resources: ['secrets'], verbs: ['create'] }]);
+    const creates = (resource: string) => ({ kind: 'Role', apiGroups: [''], resources: [resource], verbs: ['create'] });
+    expect(new Set(unnamed.map((rule) => JSON.stringify(rule)))).toEqual(
+      new Set(['configmaps', 'secrets'].map((resource) => JSON.stringify(creates(resource)))),
+    );
     const secrets = sensitive.filter(({ resources }) => resources.includes('secrets'));
     expect(new Set(secrets.flatMap((rule) => rule.resourceNames ?? []))).toEqual(
       new Set(['etcd-guard-tls', 'etcd', 'login', 'tls']),

@@ -48,7 +48,7 @@ spec:
                   enum: [NodeDeleted, RemoveAnnotation, Requested]
                   default: Requested
                 allowHealthy: { type: boolean, default: false, description: 'If true, the member is removed even though it may be running. If false, it must be down.' }
-                requestedBy: { type: string, description: 'Who asked, for the record.' }
+                requestedBy: { type: string, description: 'Who asked, as its author says. etcd-guard history has the user whom the API server authenticated.' }
                 reason: { type: string, description: 'Why, for the record.' }
             status:
               description: How far the removal has come.

@@ -61,7 +61,18 @@ rules:
     resources: [configmaps]
     resourceNames: [etcd-guard]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - etcd-guard-history-removals
+      - etcd-guard-history-overrides
+      - etcd-guard-history-admitted
+      - etcd-guard-history-refusals
+    verbs: [get, update]
   # RBAC cannot limit create by name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]

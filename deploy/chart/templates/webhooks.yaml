@@ -150,9 +150,12 @@ so those entries wait for less.
         {{- include "cel.shrinksGuardedSet" . | nindent 8 }}
   {{- end }}
 {{- end }}
-{{- if .Values.policy.rules }}
-{{- /* Only a webhook learns who asks for a removal. A record's status is a subresource, and never comes here. */}}
-{{ include "etcd-guard.webhook" (dict "root" . "name" "removals" "failurePolicy" (eq .Values.mode "enforce" | ternary "Fail" "Ignore")) }}
+{{- /*
+Only a webhook learns who asks for a removal. A record's status is a subresource, and never comes here. Without rules
+it only records, and must not hold up a command that removes a member while the guard hangs.
+*/}}
+{{- $judges := not (empty .Values.policy.rules) }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "removals" "failurePolicy" (and $judges (eq .Values.mode "enforce") | ternary "Fail" "Ignore") "timeout" ($judges | ternary 10 3)) }}
   rules:
     - apiGroups: [etcdguard.dev]
       apiVersions: [v1alpha1]
@@ -163,4 +166,3 @@ so those entries wait for less.
     - name: asks-for-a-removal
       expression: "oldObject == null ? object.spec.intent == 'Requested' : object.spec != oldObject.spec"
   {{- end }}
-{{- end }}

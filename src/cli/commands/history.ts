@@ -1,143 +1,104 @@
-import type { CoreV1Event } from '@kubernetes/client-node';
-import type { RemovalRecord } from '../../core/model.js';
-import { FINISHED_RECORDS_KEPT } from '../../core/removal/records.js';
-import { columns, plain } from '../../core/wording/text.js';
-import { isForbidden } from '../../kube/api-error.js';
-import { auditAnnotation, listAuditEvents } from '../../kube/events.js';
-import { connectCluster } from '../../observe/connect.js';
+import { CONTROL_PLANE_QUORUM } from '../../core/names.js';
+import { type Entry, REMOVAL, type SectionName, SECTIONS } from '../../core/trail/entry.js';
+import { addEntries, KEPT_DAYS, KEPT_MS, type Section } from '../../core/trail/section.js';
+import { entryOfRemoval } from '../../core/trail/sources.js';
+import { isForbidden, unlessStatus } from '../../kube/api-error.js';
+import { configMapOf, DamagedSection, TrailStore } from '../../kube/trail-store.js';
+import { type Cluster, connectCluster } from '../../observe/connect.js';
+import { serverNow } from '../../observe/guard-state.js';
 import { type CommonFlags, type Context, EXIT, type ExitCode, type ReportFlags } from '../context.js';
 import { nodeNameIn } from '../node-names.js';
-import { type Paint, printNote, printReport } from '../output/printer.js';
+import { type History, type HistoryEntry, historyLines } from '../output/history-text.js';
+import { printNote, printReport } from '../output/printer.js';
 
-interface Entry {
-  /** The last time, where it happened `count` times. */
-  time: string;
-  firstTime: string;
-  count: number;
-  node?: string;
-  user: string;
-  operation: string;
-  /** The webhook's decision, or a removal's phase. */
-  decision: string;
-  code: string;
-  policy?: string;
-  message: string;
+export interface HistoryFlags extends CommonFlags, ReportFlags {
+  since?: number;
+  user?: string;
 }
 
-export interface History {
-  cluster: { context: string; server: string };
-  entries: Entry[];
-  /** The oldest Event and the oldest removal that there are, about any Node. */
-  eventsSince?: string;
-  removalsSince?: string;
-  unknown: string[];
+interface Trail {
+  sections: (Section & { name: SectionName })[];
+  /** What could not be read, and why. */
+  unread: { what: string; why: string }[];
 }
 
-const timeOf = (time: Date | number | undefined): string => new Date(time ?? 0).toISOString();
+async function readTrail({ api, quorums, removals }: Cluster, fallbackNamespace: string): Promise<Trail> {
+  const quorum = await unlessStatus([403], quorums.read(CONTROL_PLANE_QUORUM));
+  const namespace = quorum?.heartbeat?.namespace ?? fallbackNamespace;
+  const store = new TrailStore(api, namespace);
+  const unread: Trail['unread'] = [];
+  const ifReadable = <T>(what: string, reading: Promise<T>): Promise<T | undefined> =>
+    reading.catch((error: unknown) => {
+      if (!isForbidden(error) && !(error instanceof DamagedSection)) throw error;
+      unread.push({ what, why: error instanceof DamagedSection ? error.message : `this user may not read ${what}` });
+      return undefined;
+    });
+  const read = async (name: SectionName): Promise<Trail['sections'][number]> => {
+    const section = await ifReadable(`the ConfigMap ${namespace}/${configMapOf(name)}`, store.read(name));
+    // The trail has a removal once it has ended. Until then, and where no guard has run since, there is only its record.
+    const list = name === 'removals' ? await ifReadable('the EtcdMemberRemovals', removals.list()) : undefined;
+    const records = (list?.records ?? []).map((record) => entryOfRemoval(record));
+    return { name, entries: addEntries(section?.entries ?? [], records), dropped: section?.dropped };
+  };
+  return { sections: await Promise.all(SECTIONS.map(read)), unread };
+}
 
-function fromEvent({
-  metadata,
-  involvedObject,
-  firstTimestamp,
-  lastTimestamp,
-  count = 1,
-  reason = '',
-  message = '',
-}: CoreV1Event): Entry {
-  const fact = (name: string): string | undefined => metadata.annotations?.[auditAnnotation(name)];
-  const [user = '', operation = '', decision = '', policy] = ['user', 'operation', 'decision', 'policy'].map(fact);
-  const node = involvedObject.kind === 'Node' ? involvedObject.name : undefined;
+const timeOf = (time: number): string => new Date(time).toISOString();
+
+function shown(entry: Entry): HistoryEntry {
+  const { at, firstAt, count, node, object, member, user, claimedUser, operation, decision, code } = entry;
+  const { policy, message, reason, etcd } = entry;
   return {
-    time: timeOf(lastTimestamp),
-    firstTime: timeOf(firstTimestamp),
+    time: timeOf(at),
+    firstTime: timeOf(firstAt),
     count,
     node,
+    object,
+    member,
     user,
+    claimedUser,
     operation,
     decision,
-    code: reason,
-    policy,
-    message,
-  };
-}
-
-function fromRecord({ createdAt, spec, status }: RemovalRecord): Entry {
-  const { phase, code = phase, message = '', updatedAt = createdAt } = status;
-  return {
-    time: timeOf(updatedAt),
-    firstTime: timeOf(createdAt),
-    count: 1,
-    node: spec.nodeName,
-    user: spec.requestedBy,
-    operation: 'removal',
-    decision: phase,
     code,
-    message: `${message} Reason: ${spec.reason || 'none given'}`.trim(),
+    policy,
+    message: operation === REMOVAL ? `${message} Reason: ${reason ?? 'none given'}`.trim() : message,
+    reason,
+    etcd,
   };
 }
 
-function historyLines({ cluster, entries, eventsSince, removalsSince }: History, paint: Paint): string[] {
-  const [head = '', ...rows] = columns([
-    ['TIME', 'NODE', 'USER', 'WHAT', 'RESULT', 'CODE', 'TIMES', 'MESSAGE'],
-    ...entries.map(({ time, node = '-', user, operation, decision, code, count, message }) => [
-      time.replace(/\.\d+/, ''),
-      node,
-      user || '-',
-      operation,
-      decision,
-      code,
-      String(count),
-      // An Event's message begins by saying what the other columns do.
-      operation === 'removal' ? message : message.replace(/^.* by .*? (?:was|would have been) \w+: /, ''),
-    ]),
-  ]);
-  const oldest = (since: string | undefined): string =>
-    since === undefined ? 'there is none now' : `the oldest is from ${since.replace(/\.\d+/, '')}`;
-  return [
-    plain(`Cluster: ${cluster.context} (${cluster.server})`),
-    ...(rows.length > 0 ? [paint('bold', head), ...rows] : ['Nothing is recorded.']),
-    '',
-    `How far back: Events last for the API server's --event-ttl, an hour by default; ${oldest(eventsSince)}.`,
-    `The newest ${FINISHED_RECORDS_KEPT} removals of each etcd are kept; ${oldest(removalsSince)}. For more, use the audit log.`,
-  ];
+function oldestOf(entries: Entry[]): string | undefined {
+  const oldest = entries.reduce((least, { firstAt }) => Math.min(least, firstAt), Infinity);
+  return oldest === Infinity ? undefined : timeOf(oldest);
 }
 
 /** The Node need not exist any more. */
-export async function history(
-  flags: CommonFlags & ReportFlags,
-  context: Context,
-  [typed]: string[],
-): Promise<ExitCode> {
+export async function history(flags: HistoryFlags, context: Context, [typed]: string[]): Promise<ExitCode> {
   const name = typed === undefined ? undefined : nodeNameIn(typed);
-  const { api, removals } = connectCluster(flags, context);
-  const unknown: string[] = [];
-  const ifPermitted = (what: string, reading: Promise<Entry[]>): Promise<Entry[]> =>
-    reading.catch((error: unknown) => {
-      if (!isForbidden(error)) throw error;
-      unknown.push(what);
-      return [];
-    });
-  const [events, records] = await Promise.all([
-    ifPermitted(
-      'the Events in the namespace default',
-      listAuditEvents(api).then((all) => all.map(fromEvent)),
+  const cluster = connectCluster(flags, context);
+  const { sections, unread } = await readTrail(cluster, flags.namespace);
+  const now = serverNow(cluster);
+  const all = sections.flatMap(({ entries }) => entries).filter(({ at }) => now - at <= KEPT_MS);
+  const from = now - (flags.since ?? KEPT_MS);
+  const isWanted = ({ at, node, user, claimedUser }: Entry): boolean =>
+    at >= from &&
+    (name === undefined || node === name) &&
+    (flags.user === undefined || flags.user === (user || claimedUser));
+  const report: History = {
+    cluster: cluster.api.identity,
+    entries: all
+      .filter(isWanted)
+      .sort((a, b) => a.at - b.at)
+      .map(shown),
+    keptDays: KEPT_DAYS,
+    eventsSince: oldestOf(all.filter(({ operation }) => operation !== REMOVAL)),
+    removalsSince: oldestOf(all.filter(({ operation }) => operation === REMOVAL)),
+    dropped: sections.flatMap(({ name: section, dropped }) =>
+      dropped && now - dropped.until <= KEPT_MS ? { section, count: dropped.count, until: timeOf(dropped.until) } : [],
     ),
-    ifPermitted(
-      'the EtcdMemberRemovals',
-      removals.list().then((list) => list.records.map(fromRecord)),
-    ),
-  ]);
-  const since = (entries: Entry[]): string | undefined => entries.map(({ firstTime }) => firstTime).sort()[0];
-  const entries = [...events, ...records]
-    .filter(({ node }) => name === undefined || node === name)
-    .sort((a, b) => a.time.localeCompare(b.time));
-  const cluster = api.identity;
-  printReport(
-    { cluster, entries, eventsSince: since(events), removalsSince: since(records), unknown },
-    historyLines,
-    flags,
-    context,
-  );
-  for (const what of unknown) printNote(context, `warning: this user may not list ${what}`);
-  return unknown.length > 0 ? EXIT.unknown : EXIT.ok;
+    unknown: unread.map(({ what }) => what),
+  };
+  printReport(report, historyLines, flags, context);
+  for (const { why } of unread) printNote(context, `warning: ${why}`);
+  return unread.length > 0 ? EXIT.unknown : EXIT.ok;
 }

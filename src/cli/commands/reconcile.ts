@@ -7,6 +7,8 @@ import { poll } from '../../core/poll.js';
 import { isFinished } from '../../core/removal/records.js';
 import { describeError } from '../../core/runtime.js';
 import { KubeEvents } from '../../kube/events.js';
+import { TrailStore } from '../../kube/trail-store.js';
+import { TrailWriter } from '../../kube/trail-writer.js';
 import { guardControlPlane, guardStatefulSet } from '../../observe/connect.js';
 import { readGuard } from '../../observe/guard-state.js';
 import { assertSameCluster } from '../../observe/same-cluster.js';
@@ -37,8 +39,10 @@ export async function reconcile(flags: CommonFlags, context: Context): Promise<E
   const settings = { ...own, guardControlPlane: guards, mode: warns ? ('warn' as const) : own.mode };
   const log = createLogger(settings.logLevel);
   const events = new KubeEvents(cluster.api, systemClock, log);
+  const store = new TrailStore(cluster.api, guard.stored?.heartbeat?.namespace ?? flags.namespace);
+  const trail = new TrailWriter({ store, clock: systemClock, log });
   const identity = `${hostname()}/reconcile`;
-  const parts = { cluster, settings, namespace: flags.namespace, identity, events, log, once: true };
+  const parts = { cluster, settings, namespace: flags.namespace, identity, events, trail, log, once: true };
   const plane = guardControlPlane(cluster, settings, flags.hostRoot);
   log.info({ code: 'PassStarted' }, `reconciling the cluster ${cluster.api.description}`);
   const view = await plane.observer.observeCached(guard.stored);
@@ -60,6 +64,6 @@ export async function reconcile(flags: CommonFlags, context: Context): Promise<E
       code = EXIT.unknown;
     }
   }
-  await events.flush();
+  await Promise.all([events.flush(), trail.flush()]);
   return code;
 }

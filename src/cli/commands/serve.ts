@@ -12,6 +12,8 @@ import { poll } from '../../core/poll.js';
 import { describeError, type Log, UsageError } from '../../core/runtime.js';
 import { EventThrottle } from '../../kube/event-throttle.js';
 import { KubeEvents } from '../../kube/events.js';
+import { TrailStore } from '../../kube/trail-store.js';
+import { TrailWriter } from '../../kube/trail-writer.js';
 import { WebhookPaths } from '../../kube/webhook-paths.js';
 import { Metrics } from '../../metrics/metrics.js';
 import { createMetricsServer } from '../../metrics/server.js';
@@ -117,16 +119,18 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   const sets = settings.statefulSets.map((entry) => guardStatefulSet(cluster, entry, settings));
   const metrics = new Metrics();
   const events = new KubeEvents(cluster.api, systemClock, log);
+  const trail = new TrailWriter({ store: new TrailStore(cluster.api, namespace), clock: systemClock, log });
   // A restarted replica has its old identity, and takes its Lease back without waiting for it to run out.
-  const parts = { cluster, settings, namespace, identity: `${hostname()}/${flags.listen}`, events, log, metrics };
+  const identity = `${hostname()}/${flags.listen}`;
+  const parts = { cluster, settings, namespace, identity, events, trail, log, metrics };
   const companion = companionService(plane, sets, parts, flags);
-  const trail = new EventThrottle(events, systemClock);
+  const throttle = new EventThrottle(events, systemClock);
   const paths = new WebhookPaths(cluster.api, settings.webhook.configurationName);
   const proof = new PathKeeper({ paths, clock: systemClock, log });
   const webhook = webhookOver(
     plane.observer,
     sets.map(({ observer }) => observer),
-    { ...parts, events: trail, proof },
+    { ...parts, events: throttle, proof },
   );
   const certificates = certificatesFor(parts, webhook.useCertificate);
   let certificateFault = 'none has been issued yet';
@@ -146,7 +150,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   // Every loop listens to it, and there is one for each etcd.
   setMaxListeners(0, signal);
   // Removals do not wait for a certificate.
-  const running = Promise.all([companion.run(signal), trail.run(signal)]);
+  const running = Promise.all([companion.run(signal), throttle.run(signal), trail.run(signal)]);
   try {
     const onFault = (error: unknown): void => {
       const cause = describeError(error);
@@ -175,7 +179,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   } finally {
     failed.abort();
     await Promise.all([drain(webhook.server), running]);
-    await Promise.all([events.flush(), drain(monitor)]);
+    await Promise.all([events.flush(), trail.flush(), drain(monitor)]);
   }
   log.info({ code: 'Stopped' }, 'stopped');
   return EXIT.ok;

@@ -1,7 +1,7 @@
 import type { Change } from '../change.js';
 import type { CheckReport } from '../commands/check.js';
 import type { Diagnosis } from '../commands/doctor.js';
-import type { History } from '../commands/history.js';
+import type { History } from './history-text.js';
 import type { Explanation } from '../explain/summary.js';
 import type { ErrorReport } from '../failure.js';
 import type { FleetStatus } from '../status/fleet.js';

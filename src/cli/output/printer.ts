@@ -1,8 +1,8 @@
-import { stringify } from 'yaml';
+import { Document, Scalar, visit } from 'yaml';
 import type { Finding } from '../../core/findings/finding.js';
 import { MACHINES } from '../../core/profiles/machines.js';
 import { type Command, parseCommandLine, printCommandLine } from '../../core/wording/command-line.js';
-import { plain, sh, type Step } from '../../core/wording/text.js';
+import { escaped, plain, sh, type Step } from '../../core/wording/text.js';
 import type { CommonFlags, Context, ReportFlags } from '../context.js';
 
 const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 } as const;
@@ -60,10 +60,21 @@ export function printNote({ stderr }: Context, line: string): void {
   stderr.write(`${plain(line)}\n`);
 }
 
-export function printDocument(document: unknown, format: 'json' | 'yaml', { stdout }: Context): void {
-  if (format === 'json') stdout.write(`${JSON.stringify(document, null, 2)}\n`);
+function toYaml(content: unknown): string {
   // Under YAML 1.1, which most readers follow, an unquoted ID such as 1e10 would be a number too.
-  else stdout.write(stringify(document, { lineWidth: 0, aliasDuplicateObjects: false, compat: 'yaml-1.1' }));
+  const document = new Document(content, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
+  visit(document, {
+    Scalar: (_, scalar) => {
+      if (typeof scalar.value === 'string' && plain(scalar.value) !== scalar.value) scalar.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true });
+}
+
+/** Both formats may leave a C1 or direction character raw. It stands in double quotes, where both read its escape back. */
+export function printDocument(document: unknown, format: 'json' | 'yaml', { stdout }: Context): void {
+  const text = format === 'json' ? `${JSON.stringify(document, null, 2)}\n` : toYaml(document);
+  stdout.write(text.split('\n').map(escaped).join('\n'));
 }
 
 export function printReport<T>(

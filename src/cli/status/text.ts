@@ -19,7 +19,7 @@ function describeGuard({ state, mode, lastSeen, why }: GuardSummary, now: number
 export function removalLine({ name, memberId, node, requestedBy, phase, code, message }: RemovalSummary): string {
   const progress = code === undefined ? '' : ` ${code}: ${message ?? ''}`;
   return plain(
-    `Removal ${name} of member ${memberId}${node ? ` (${node})` : ''}, asked by ${requestedBy}, is ${phase}.${progress}`,
+    `Removal ${name} of member ${memberId}${node ? ` (${node})` : ''}, in the name of ${requestedBy}, is ${phase}.${progress}`,
   );
 }
 

@@ -4,9 +4,18 @@ export interface Step {
   command?: string;
 }
 
-/** Names and reasons come from users. Control and direction characters must not break a line or drive a terminal. */
+/** What can break a line, drive a terminal or reorder what it shows. Joiners are not among them: Persian words need those. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]+/gu;
+
+/** Names and reasons come from users, and must stay text. */
 export function plain(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+/gu, ' ');
+  return text.replace(UNSAFE, ' ');
+}
+
+/** Like `plain`, but nothing is lost: each such character is written as in JSON, such as `\u001b`. */
+export function escaped(text: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(UNSAFE, (run) => run.replace(/./gs, escape));
 }
 
 function quote(word: string): string {
@@ -35,10 +44,11 @@ export function stepLine({ text, command }: Step): string {
 /** Rows with their columns lined up. */
 export function columns(rows: string[][]): string[] {
   const cells = rows.map((row) => row.map(plain));
-  const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  const widths: number[] = [];
+  for (const row of cells) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
   return cells.map((row) =>
     row
-      .map((cell, column) => cell.padEnd(width(column)))
+      .map((cell, column) => (column === row.length - 1 ? cell : cell.padEnd(widths[column] ?? 0)))
       .join('  ')
       .trimEnd(),
   );

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { NodeFacts, PodFacts, RemovalSpec } from '../../core/model.js';
 import { GROUP } from '../../core/names.js';
+import type { AskedRemoval } from '../../core/trail/sources.js';
 import { describeIssue, metadataSchema, nodeSchema, podSchema } from '../../kube/objects.js';
 import { removalSpecSchema } from '../../kube/removals.js';
 
@@ -38,8 +39,8 @@ export type Subject =
   | { action: 'evict-pod'; namespace: string; name: string }
   | { action: 'delete-pod'; pod: PodFacts }
   | { action: 'update-pod'; before: PodFacts; after: PodFacts }
-  | { action: 'request-removal'; spec: RemovalSpec }
-  | { action: 'alter-removal' }
+  | ({ action: 'request-removal' } & AskedRemoval)
+  | ({ action: 'alter-removal'; before: RemovalSpec } & AskedRemoval)
   | { action: 'other' };
 
 export interface Review {
@@ -81,7 +82,9 @@ const sizeSchema = z
   .object({ metadata: metadataSchema, spec: z.object({ replicas: z.int().min(0).default(0) }).prefault({}) })
   .transform(({ metadata: { name }, spec: { replicas } }) => ({ name, replicas }));
 
-const removalSchema = z.object({ spec: removalSpecSchema });
+const removalSchema = z
+  .object({ metadata: metadataSchema.pick({ name: true, uid: true }).prefault({}), spec: removalSpecSchema })
+  .transform(({ metadata: { name, uid }, spec }) => ({ name, uid, spec }));
 
 function malformed(why: string): BadReview {
   return new BadReview(400, 'MalformedReview', why);
@@ -137,11 +140,13 @@ function subjectOf(request: Request): Subject {
       return claim.deletionTimestamp ? { action: 'other' } : { action: 'delete-claim', namespace, name: claim.name };
     }
     case `CREATE ${GROUP}/etcdmemberremovals/`:
-      return { action: 'request-removal', spec: parsed(removalSchema, request.object, 'request.object').spec };
+      return { action: 'request-removal', ...parsed(removalSchema, request.object, 'request.object') };
     case `UPDATE ${GROUP}/etcdmemberremovals/`: {
       const before = parsed(removalSchema, request.oldObject, 'the removal');
       const after = parsed(removalSchema, request.object, 'the removal');
-      return { action: isDeepStrictEqual(before, after) ? 'other' : 'alter-removal' };
+      return isDeepStrictEqual(before.spec, after.spec)
+        ? { action: 'other' }
+        : { action: 'alter-removal', before: before.spec, ...after };
     }
     default:
       return { action: 'other' };

@@ -26,6 +26,6 @@ export function notesOn(subject: Subject): Verdict[] {
 export function questionIn(subject: Subject): Question {
   const { action } = subject;
   if (action === 'request-removal' || action === 'alter-removal') return { operation: 'remove-member' };
-  const host = 'node' in subject ? subject.node : 'before' in subject ? subject.before : undefined;
+  const host = 'node' in subject ? subject.node : 'after' in subject ? subject.before : undefined;
   return { operation: action === 'other' ? 'update-node' : action, host };
 }

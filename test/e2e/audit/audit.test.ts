@@ -1,9 +1,11 @@
 import { join } from 'node:path';
+import { SECTIONS } from '../../../src/core/trail/entry.js';
+import { configMapOf } from '../../../src/kube/trail-store.js';
 import { template } from '../../deploy/support/chart.js';
 import { ROOT } from '../../deploy/support/tools.js';
 import { expectDone } from '../support/expectations.js';
 import { type Guard, type Lab, nodePath, restoreGuarded, startLab, succeed, until } from '../../lab/index.js';
-import { auditEvents, INTERN, json, NO_INTERNS, OVERRIDE, TIMING } from '../support/policy.js';
+import { auditEvents, INTERN, json, NO_INTERNS, OVERRIDE, TIMING, untilHistory } from '../support/policy.js';
 
 const EXAMPLES = join(ROOT, 'deploy/examples');
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
@@ -24,6 +26,7 @@ async function under(settings: object): Promise<void> {
   );
   await guard.stop();
   await lab.api.delete('/api/v1/namespaces/default/events');
+  await lab.kubectl(['delete', 'configmap', '--namespace=etcd-guard', ...SECTIONS.map(configMapOf)]);
   await restoreGuarded(guard, { replicas: 2, settings: { timing: TIMING, ...settings } });
 }
 
@@ -67,6 +70,7 @@ test('history says who would have been refused in warn mode, and how far back it
     await lab.kubectl(['cordon', 'cp2'], { kubeconfig: lab.kubeconfigFor({ ...INTERN, name: 'ivy\u001b[2J' }) }),
   );
   await untilEvent({ reason: 'PolicyDenied' });
+  await untilHistory(lab, 'PolicyDenied');
   const entry = {
     node: 'cp2',
     operation: 'cordon',
@@ -82,7 +86,9 @@ test('history says who would have been refused in warn mode, and how far back it
   });
   expect(await json(lab, ['history', 'cp3'])).toMatchObject({ entries: [] });
   const { stdout } = await lab.cli(['history']);
-  expect(stdout).toMatch(/cp2 +ivy \[2J +cordon +would-deny +PolicyDenied +1 +the rule no-interns[^]*--event-ttl/);
+  expect(stdout).toMatch(
+    /cp2 +ivy\\u001b\[2J +cordon +would-deny +PolicyDenied +1 +3\/3 +the rule no-interns[^]*90 days/,
+  );
 });
 
 test("history has overrides, locks, a command's own refusals and removals, in order", async () => {
@@ -101,7 +107,7 @@ test("history has overrides, locks, a command's own refusals and removals, in or
     'retire cp3 --yes --reason old',
   ])
     await lab.cli(command.split(' '));
-  const { entries } = await json(lab, ['history']);
+  const { entries } = await untilHistory(lab, 'MemberRemoved');
   expect(entries.map(({ code, user }) => `${code} ${user}`).sort()).toEqual(
     ['Locked', 'MemberIsLive', 'MemberRemoved', 'Unlocked']
       .map((code) => `${code} kubernetes-admin`)

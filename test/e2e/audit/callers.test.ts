@@ -16,7 +16,7 @@ import {
 } from '../../lab/index.js';
 import { codesIn } from '../support/doctor.js';
 import { TIMING } from '../support/operator.js';
-import { auditEvents, json, OVERRIDE } from '../support/policy.js';
+import { auditEvents, json, OVERRIDE, untilHistory } from '../support/policy.js';
 
 const SECRET_PATH = /^\/validate\/[0-9a-f]{48}$/;
 const ROLE = '/apis/rbac.authorization.k8s.io/v1/clusterroles/etcd-guard';
@@ -60,7 +60,7 @@ test('a stranger learns nothing, claims nothing and records nothing, on any path
   }
   await lab.api.request('DELETE', nodePath('cp3'));
   const events = await until(async () => (await auditEvents(lab)).length > 0 && auditEvents(lab), 'a real refusal');
-  expect(JSON.stringify([events, guard.logs()])).not.toContain('mallory');
+  expect(JSON.stringify([events, guard.logs(), await untilHistory(lab, 'NodeNotCordoned')])).not.toContain('mallory');
   expect((await guard.quorum()).status.reservations).toEqual([]);
   expect(guard.replicas[0].logs().filter(({ code }) => code === 'CallerUnproven')).toHaveLength(1);
 });

@@ -1,5 +1,5 @@
 import { fitting } from './output-schema.js';
-import type { Lab, User } from '../../lab/index.js';
+import { type Lab, until, type User } from '../../lab/index.js';
 
 export const LOCK = 'etcdguard.dev/lock';
 export const OVERRIDE = 'etcdguard.dev/override';
@@ -19,6 +19,15 @@ export async function refusalOfCordon(lab: Lab, name: string, options: object = 
 export async function json(lab: Lab, args: string[], options: object = {}): Promise<any> {
   const { exitCode, stdout, stderr } = await lab.cli([...args, '-o', 'json'], options);
   return { exitCode, stderr, ...fitting(JSON.parse(stdout)) };
+}
+
+/** `history`'s JSON, once it has an entry with this code and an authenticated user. The guard writes after it has answered. */
+export function untilHistory(lab: Lab, code: string, args: string[] = []): Promise<any> {
+  return until(async () => {
+    const history = await json(lab, ['history', ...args]);
+    if (history.entries.some((entry: any) => entry.code === code && entry.user !== '')) return history;
+    throw new Error(JSON.stringify(history));
+  }, `${code} in the history`);
 }
 
 export async function auditEvents(lab: Lab): Promise<any[]> {

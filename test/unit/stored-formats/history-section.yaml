@@ -1,0 +1,10 @@
+# A section of the audit trail, with every field that an entry can have.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: etcd-guard-history-removals
+  namespace: etcd-guard
+  resourceVersion: '412'
+  labels: { app.kubernetes.io/name: etcd-guard }
+binaryData:
+  entries.json.gz: H4sIAAAAAAACA22TTZKbMBCFr6LqNXj4x7DLAVKpylSySc1CSM1ARkhEEp5yuXytXCAXSyOcGTsedryWXne/D06A2tsRHbQ/TtCP1vlPHtq0bvZVniXhiYBfSdUmCbPoVc0jWBxaaIFrDhGYGS33o9GkWJzMAeMJp45ORCBRjG4rcaXMK0pYjSSS8OWA1o5SoiZNb9pruhp2P1FQJ3CDmR/QCxknJF9MW9hjg0kpyiytiqopVsvZqFEcqaZNPGqPVrtwwzn+vPp2i2e9scwPyMzWF6PwZheF7P0Wc/zoWsbdS6jOinu6NzGPfNqRpUXuwjqP/s9vu+jnlsnRvVBlnRPaE/xajF2my/S7oEZwMOROiVN2A3Llh+P3i5JRmvqiEZFgE2fwdD5HH9Cp7+nU6Q2dNzhr0IqPE8pvm9CFoO9ocXXL6XERAlFek/ockv8a2Mp3WGLOr7H0ssiyvG56ycsEi/0NgM2C/X+GDdwxhb1n6967j2IUhj5Xo2JCoRHO0dvULSRdJXORYlz3CY8LUZZxIxOMs77iRbcXjUyTh7uxzk+0rzXzjKHRJbhi5eBH9S/YtGkaCpb6ddyLIfwuUPapSHjTYSYLQvQXSMrC70sDAAA=
