@@ -18,7 +18,7 @@ const MAX_CONFLICTS = 3;
 export function keyOf(event: GuardEvent): string {
   // Refusals count as repeats even if their messages differ. Allowed requests with different messages stay apart.
   const identity = event.audit && event.audit.decision !== 'allowed' ? { ...event, message: undefined } : event;
-  return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
+  return JSON.stringify(identity);
 }
 
 const auditAnnotation = (fact: string): string => `${GROUP}/${fact}`;
@@ -52,7 +52,8 @@ export class KubeEvents implements EventSink {
   private async send(event: GuardEvent, count: number, lastTimestamp: Date): Promise<void> {
     const { about, type, code: reason, audit } = event;
     const { core } = this.api;
-    const name = `${about.name.slice(0, 200).replace(/[.-]+$/, '')}.${keyOf(event)}`;
+    const digest = createHash('sha256').update(keyOf(event)).digest('hex').slice(0, 16);
+    const name = `${about.name.slice(0, 200).replace(/[.-]+$/, '')}.${digest}`;
     const facts = Object.entries<string | undefined>({ ...audit }).flatMap(([fact, value]) =>
       value === undefined ? [] : [[auditAnnotation(fact), value] as const],
     );

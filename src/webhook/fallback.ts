@@ -33,16 +33,28 @@ export function judgeInTime(
   disruptions: Disruption[],
   work: Work,
 ): Promise<Verdict[]> {
+  const { signal: hungUp, ...asking } = caller;
   const cancel = new AbortController();
-  caller.signal?.addEventListener('abort', () => cancel.abort(caller.signal?.reason));
+  const passOn = (): void => cancel.abort(hungUp?.reason);
+  const timed: Caller = {
+    ...asking,
+    // A signal is slow to make, and a review that is answered from the last view never asks for it.
+    get signal() {
+      if (hungUp?.aborted) passOn();
+      else hungUp?.addEventListener('abort', passOn);
+      return cancel.signal;
+    },
+  };
   return new Promise((resolve) => {
     const stopTimer = parts.after(caller.deadline - parts.clock.now(), () => {
       resolve(answerBlind(parts, disruptions, work.late));
       cancel.abort();
     });
-    work
-      .work({ ...caller, signal: cancel.signal })
-      .finally(stopTimer)
-      .then(resolve, (error: unknown) => resolve(answerBlind(parts, disruptions, describeError(error))));
+    const finish = (verdicts: Verdict[]): void => {
+      stopTimer();
+      hungUp?.removeEventListener('abort', passOn);
+      resolve(verdicts);
+    };
+    work.work(timed).then(finish, (error: unknown) => finish(answerBlind(parts, disruptions, describeError(error))));
   });
 }

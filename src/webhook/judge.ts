@@ -1,3 +1,4 @@
+import type { Disruption } from '../core/decide/disruption.js';
 import { allow, isRefusal, type Verdict } from '../core/verdict.js';
 import type { Caller } from './admit.js';
 import { answerBlind, judgeInTime } from './fallback.js';
@@ -30,10 +31,15 @@ const ROUTES: { [Action in Subject['action']]: Route<Action> } = {
 
 const QUEUE_FULL = `${MAX_WAITING_REVIEWS} requests of this kind are already being judged; try again`;
 
+interface Waiting {
+  disruptions: Disruption[];
+  isRefusedBlind?: boolean;
+}
+
 /** Sends each request down its route, within the limits of time and of how many may wait. It never rejects. */
 export class Judge {
-  /** How many are being judged. Those that would pass unjudged are counted apart, so that they crowd out no other. */
-  private readonly waiting = new Map<string, number>();
+  /** Those that are being judged, by their action. */
+  private readonly waiting = new Map<Subject['action'], Set<Waiting>>();
 
   constructor(private readonly parts: RouteParts) {}
 
@@ -49,14 +55,21 @@ export class Judge {
     const { parts, waiting } = this;
     const route: Route<Subject['action']> = ROUTES[subject.action];
     const disruptions = route.disruptions(parts, subject, caller);
-    const ifFull = answerBlind(parts, disruptions, QUEUE_FULL);
-    const queue = `${subject.action} ${ifFull.some(isRefusal)}`;
-    const count = (change: number): void => void waiting.set(queue, (waiting.get(queue) ?? 0) + change);
-    if ((waiting.get(queue) ?? 0) >= MAX_WAITING_REVIEWS) return ifFull;
-    count(1);
+    const arrival: Waiting = { disruptions };
+    const queue = waiting.get(subject.action) ?? new Set();
+    if (this.isFull(queue, arrival)) return answerBlind(parts, disruptions, QUEUE_FULL);
+    waiting.set(subject.action, queue.add(arrival));
     return judgeInTime(parts, caller, disruptions, {
       late: 'the API server or etcd did not answer in time',
-      work: (timed) => route.judge(parts, subject, timed).finally(() => count(-1)),
+      work: (timed) => route.judge(parts, subject, timed).finally(() => queue.delete(arrival)),
     });
+  }
+
+  /** Those that would pass unjudged are counted apart, so that they crowd out no other. Only a long queue is sorted. */
+  private isFull(queue: Set<Waiting>, arrival: Waiting): boolean {
+    if (queue.size < MAX_WAITING_REVIEWS) return false;
+    const isRefusedBlind = (each: Waiting): boolean =>
+      (each.isRefusedBlind ??= answerBlind(this.parts, each.disruptions, QUEUE_FULL).some(isRefusal));
+    return [...queue].filter((each) => isRefusedBlind(each) === isRefusedBlind(arrival)).length >= MAX_WAITING_REVIEWS;
   }
 }

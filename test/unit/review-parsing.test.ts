@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { loadSettings } from '../../src/config/config-file.js';
 import { UsageError } from '../../src/core/runtime.js';
-import { checkShape } from '../../src/webhook/http/body.js';
+import { scanBody } from '../../src/webhook/http/scan.js';
 import { MAX_DEPTH, MAX_VALUES } from '../../src/webhook/http/limits.js';
 import { BadReview, parseReview } from '../../src/webhook/http/review.js';
 
@@ -84,7 +84,7 @@ function outcomeOf(work: () => unknown): unknown {
 test('a damaged review is read, or gets a 4xx with a cause, and never crashes the parser', () => {
   const seen = new Set<string>();
   const property = fc.property(fc.oneof(...REVIEWS.map(damaged)), (text) => {
-    const outcome = outcomeOf(() => (checkShape(Buffer.from(text)), parseReview(Buffer.from(text))));
+    const outcome = outcomeOf(() => (scanBody(Buffer.from(text)), parseReview(Buffer.from(text))));
     seen.add(outcome instanceof BadReview ? String(outcome.status) : String(outcome));
     return outcome === 'accepted' || (outcome instanceof BadReview && outcome.message.length > 10);
   });
@@ -135,9 +135,9 @@ test('the nesting and value limits are exact, and brackets inside strings do not
   const flat = (values: number) => Buffer.from(JSON.stringify(Array(values).fill(0)));
   const quoted = Buffer.from(JSON.stringify(['\\', `\\"${'['.repeat(500)}`]));
   for (const body of [nested(MAX_DEPTH), flat(MAX_VALUES), quoted])
-    expect(outcomeOf(() => checkShape(body))).toBe('accepted');
-  expect(() => checkShape(nested(MAX_DEPTH + 1))).toThrow('nested deeper than the limit of 100');
-  expect(() => checkShape(flat(MAX_VALUES + 1))).toThrow('limit of 250000 values');
+    expect(outcomeOf(() => scanBody(body))).toBe('accepted');
+  expect(() => scanBody(nested(MAX_DEPTH + 1))).toThrow('nested deeper than the limit of 100');
+  expect(() => scanBody(flat(MAX_VALUES + 1))).toThrow('limit of 250000 values');
 });
 
 test('a collection delete has no request.name, so the Node is named by its object', () => {
@@ -152,4 +152,19 @@ test("a drain's dry run is found inside the Eviction", () => {
     true,
     false,
   ]);
+});
+
+test('the scan empties managedFields and images, and changes nothing else', () => {
+  const value = fc.oneof(fc.jsonValue({ maxDepth: 3 }), fc.constantFrom('"images":[1]', '\\', ']'));
+  fc.assert(
+    fc.property(fc.array(value), value, (unread, other) => {
+      const reviewWith = (list: unknown[]) => {
+        const metadata = { managedFields: list, annotations: { images: other }, finalizers: [other] };
+        return JSON.stringify({ request: { images: [other], object: { metadata, status: { images: list, other } } } });
+      };
+      const body = Buffer.from(reviewWith(unread));
+      scanBody(body);
+      expect(JSON.parse(body.toString())).toEqual(JSON.parse(reviewWith([])));
+    }),
+  );
 });

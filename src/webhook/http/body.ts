@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { MAX_BODY_BYTES, MAX_BUFFERED_BYTES, MAX_DEPTH, MAX_VALUES } from './limits.js';
+import { MAX_BODY_BYTES, MAX_BUFFERED_BYTES } from './limits.js';
 import { BadReview } from './review.js';
 
 interface Arrival {
@@ -59,33 +59,4 @@ export class BodyReader {
       ),
     );
   }
-}
-
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-const COMMA = 0x2c;
-const OPEN_LIST = 0x5b;
-const CLOSE_LIST = 0x5d;
-const OPEN_MAP = 0x7b;
-const CLOSE_MAP = 0x7d;
-
-/** Counts brackets and commas before anything is built from them. Whether it is JSON at all is the parser's business. */
-export function checkShape(body: Buffer): void {
-  const { length } = body;
-  let depth = 0;
-  let values = 0;
-  for (let at = 0; at < length; at++) {
-    const byte = body[at];
-    if (byte === QUOTE) {
-      for (at++; at < length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
-    } else if (byte === COMMA) values++;
-    else if (byte === CLOSE_LIST || byte === CLOSE_MAP) depth--;
-    else if (byte === OPEN_LIST || byte === OPEN_MAP) {
-      values++;
-      if (++depth > MAX_DEPTH)
-        throw new BadReview(400, 'ReviewTooDeep', `the body is nested deeper than the limit of ${MAX_DEPTH} levels`);
-    }
-  }
-  if (values > MAX_VALUES)
-    throw new BadReview(413, 'ReviewTooLarge', `the body has more than the limit of ${MAX_VALUES} values`);
 }

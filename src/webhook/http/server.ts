@@ -1,4 +1,5 @@
 import express, { type NextFunction, type Request, type Response } from 'express';
+import { setMaxListeners } from 'node:events';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
@@ -6,10 +7,11 @@ import { finished } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError, type Log, TRUST_LIKE_GO } from '../../core/runtime.js';
 import { secretIn } from '../../core/secret-path.js';
-import { BodyReader, checkShape } from './body.js';
+import { BodyReader } from './body.js';
 import type { ReviewHandler } from '../handler.js';
 import { MAX_CONNECTIONS, MAX_WAIT_SECONDS } from './limits.js';
 import { BadReview, parseReview, type Review } from './review.js';
+import { scanBody } from './scan.js';
 import { UnprovenConnections, UnprovenReviews } from './strangers.js';
 
 /** Knows the secrets that the API server's path may have. */
@@ -61,7 +63,7 @@ function classesFor(app: express.Express): https.ServerOptions {
 }
 
 function reviewIn(body: Buffer): Review {
-  checkShape(body);
+  scanBody(body);
   return parseReview(body);
 }
 
@@ -72,12 +74,19 @@ const UNPROVEN_LOG_GAP_MS = 60_000;
 /** The chart gives a Service no path, and the API server then calls the root. */
 const REVIEW_PATH = /^\/(?:validate(?:\/[^/]*)?)?$/;
 
+/** What all the reviews on one connection share. */
+interface Line {
+  source?: string;
+  hungUp: AbortSignal;
+}
+
 /** Sorts the callers, and answers each. */
 class Reception {
   readonly connections = new UnprovenConnections();
   private readonly bodies = new BodyReader();
   private readonly unproven = new UnprovenReviews();
-  private readonly proven = new WeakSet<Request>();
+  /** The connections on which the API server has proved itself. */
+  private readonly lines = new WeakMap<Socket, Line>();
   private loggedAt = -Infinity;
 
   constructor(private readonly options: WebhookOptions) {}
@@ -93,24 +102,20 @@ class Reception {
         await this.unproven.hold(() => Promise.race([synced, sleep(LEARN_MS, undefined, { ref: false })]));
       if (!isProven()) return this.answerUnproven(request, response);
     }
-    this.proven.add(request);
-    this.connections.proved(request.socket);
-    const source = request.socket.remoteAddress?.replace(/^::ffff:/, '');
-    const hungUp = new AbortController();
-    response.on('close', () => {
-      if (response.writableEnded) return;
-      proof.noteExposure();
-      hungUp.abort(new Error('the caller hung up'));
-    });
-    const review = reviewIn(await this.bodies.read(request));
-    const delivery = { timeoutMs: timeoutOf(request), source, signal: hungUp.signal };
-    send(response, 200, await this.options.handle(review, delivery));
+    const { socket } = request;
+    const { source, hungUp } = this.lineOf(socket);
+    const delivery = { timeoutMs: timeoutOf(request), source, signal: hungUp };
+    try {
+      send(response, 200, await this.options.handle(reviewIn(await this.bodies.read(request)), delivery));
+    } finally {
+      if (socket.destroyed) proof.noteExposure();
+    }
   }
 
   reject(error: unknown, request: Request, response: Response): void {
     const { status, code, message } =
       error instanceof BadReview ? error : new BadReview(500, 'InternalError', describeError(error));
-    if (this.proven.has(request) || this.mayLogUnproven())
+    if (this.lines.has(request.socket) || this.mayLogUnproven())
       this.options.log[status === 500 ? 'error' : 'warn']({ code, status }, message);
     this.options.onRejected(code);
     send(response, status, {
@@ -121,6 +126,19 @@ class Reception {
       reason: code,
       message: `${code}: ${message}`,
     });
+  }
+
+  private lineOf(socket: Socket): Line {
+    const known = this.lines.get(socket);
+    if (known) return known;
+    this.connections.proved(socket);
+    const closed = new AbortController();
+    // A review listens once for each etcd that it waits on.
+    setMaxListeners(0, closed.signal);
+    socket.on('close', () => closed.abort(new Error('the caller hung up')));
+    const line = { source: socket.remoteAddress?.replace(/^::ffff:/, ''), hungUp: closed.signal };
+    this.lines.set(socket, line);
+    return line;
   }
 
   private async answerUnproven(request: Request, response: Response): Promise<void> {
