@@ -71,6 +71,19 @@ test('the released chart and image are upgraded, and stay fail-closed even while
   );
 });
 
+test("preset=kubespray reads each host's own files, which belong to another user, and sees no others", async () => {
+  await cluster.restore();
+  for (const host of cluster.hosts)
+    await host.must(`mkdir -p /etc/ssl/etcd/ssl; cd /etc/ssl/etcd/ssl; from=/etc/kubernetes/pki/etcd
+      cp $from/ca.crt ca.pem; cp $from/ca.key ca-key.pem
+      cp $from/healthcheck-client.crt node-${host.name}.pem; cp $from/healthcheck-client.key node-${host.name}-key.pem
+      chown -R 998:998 .; chmod 700 .; chmod 600 *`);
+  await guarded('--set preset=kubespray');
+  const list = `node -p 'fs.readdirSync("/etc/ssl/etcd/ssl").join()'`;
+  const seen = await cluster.must(`kubectl exec daemonset/etcd-guard --namespace etcd-guard -- ${list}`);
+  expect(seen.trim()).toBe('ca.pem,node-self-key.pem,node-self.pem');
+});
+
 test("doctor fails every time while one host's webhook port is closed to the others", async () => {
   await guarded();
   await cluster.must('etcd-guard doctor');
@@ -92,19 +105,6 @@ test("the guard's own Pod has the CLI, and kubectl can wait for its report", asy
   await cluster.must('kubectl wait etcdquorum/control-plane --for=condition=Ready --timeout=1m');
   const status = 'kubectl exec --namespace etcd-guard daemonset/etcd-guard -- etcd-guard status -o json';
   expect(JSON.parse(await cluster.must(status))).toMatchObject({ state: 'Healthy', healthyVoters: 3 });
-});
-
-test("preset=kubespray reads each host's own files, which belong to another user, and sees no others", async () => {
-  await cluster.restore();
-  for (const host of cluster.hosts)
-    await host.must(`mkdir -p /etc/ssl/etcd/ssl; cd /etc/ssl/etcd/ssl; from=/etc/kubernetes/pki/etcd
-      cp $from/ca.crt ca.pem; cp $from/ca.key ca-key.pem
-      cp $from/healthcheck-client.crt node-${host.name}.pem; cp $from/healthcheck-client.key node-${host.name}-key.pem
-      chown -R 998:998 .; chmod 700 .; chmod 600 *`);
-  await guarded('--set preset=kubespray');
-  const list = `node -p 'fs.readdirSync("/etc/ssl/etcd/ssl").join()'`;
-  const seen = await cluster.must(`kubectl exec daemonset/etcd-guard --namespace etcd-guard -- ${list}`);
-  expect(seen.trim()).toBe('ca.pem,node-self-key.pem,node-self.pem');
 });
 
 test('helm uninstall finishes while a host is dead, and leaves no mark on any Node', async () => {

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { nodePath, REMOVALS } from '../lab/index.js';
 import { cluster, isReady } from './lab/cluster.js';
-import { drainAndDelete } from './lab/departure.js';
+import { drainAndDelete, drainAndDeleteWhileWriting } from './lab/departure.js';
 import { guarded, moveLease, signalGuard } from './lab/guard.js';
 import type { Host } from './lab/host.js';
 
@@ -95,7 +95,7 @@ test('retire takes three hosts to one, and they grow back', async () => {
 test("with stopDepartingApiServer, no write fails while a host leaves, and its API server's manifest stays aside", async () => {
   await guarded('--set stopDepartingApiServer=true');
   await giveBothLeaderships(cp3);
-  expect(await drainAndDelete(cp3, cp3)).toMatchObject({
+  expect(await drainAndDeleteWhileWriting(cp3, cp3)).toMatchObject({
     deletion: { exitCode: 0 },
     failedWrites: [],
     leaseLeftFirst: true,

@@ -47,6 +47,7 @@ if (process.getuid?.() !== 0) {
   console.error('The cluster needs root, for its namespaces and kubelets.');
   process.exit(2);
 }
+if (process.argv[2] === '--measure') process.env.CLUSTER_REAL_TIMING = '1';
 const folder = (process.env.CLUSTER_LAB = mkdtempSync(join(tmpdir(), 'etcd-guard-cluster-')));
 const before = { settings: machineSettings(), cgroups: containerCgroups() };
 try {

@@ -1,6 +1,6 @@
 // npm run test:cluster -- --measure [RUNS]: what a user sees while a host leaves. docs/performance.md has the method.
 import { cluster } from './lab/cluster.js';
-import { cutPowerAndTry, type Departure, drainAndDelete } from './lab/departure.js';
+import { cutPowerAndTry, type Departure, drainAndDeleteWhileWriting, type Writes } from './lab/departure.js';
 import { guarded, moveLease, untilGuarding } from './lab/guard.js';
 
 const runs = Number(process.argv[2] ?? 10);
@@ -8,14 +8,18 @@ const RETURNS_WITHIN_SECONDS = 10;
 const misses: string[] = [];
 
 /** The hosts take turns, and the one that leaves has both leaderships. */
-async function departures(title: string, flags: string, throughOwn: (run: number) => boolean): Promise<Departure[]> {
-  const results: Departure[] = [];
+async function departures(
+  title: string,
+  flags: string,
+  throughOwn: (run: number) => boolean,
+): Promise<(Departure & Writes)[]> {
+  const results: (Departure & Writes)[] = [];
   for (let run = 0; run < runs; run++) {
     const host = cluster.hosts[run % 3]!;
     await guarded(flags);
     await cluster.moveEtcdLeader(host);
     await moveLease(host);
-    const result = await drainAndDelete(host, throughOwn(run) ? host : undefined);
+    const result = await drainAndDeleteWhileWriting(host, throughOwn(run) ? host : undefined);
     const { deletion, seconds, writes, failedWrites, leaseLeftFirst } = result;
     console.log(
       `${title}, ${host.name} through ${throughOwn(run) ? 'its own API server' : 'the load balancer'}: ${seconds.toFixed(1)} s, ${failedWrites.length} of ${writes} writes failed, the Lease left ${leaseLeftFirst ? 'first' : 'late'}`,

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { findProgram, runCommand } from '../lab/index.js';
+import { findGuardImage } from './host/guard-image.js';
 import { containerCgroups, machineSettings, removeIfEmpty } from './host/machine.js';
-import { HELM_3, IMAGE_NODE } from './support/matrix.js';
-import { ROOT, findNode, findNpmCache } from './support/tools.js';
+import { HELM_3 } from './support/matrix.js';
+import { ROOT } from './support/tools.js';
 
 const TIMEOUT_MS = 1_500_000;
 
@@ -24,14 +25,14 @@ test(
     ] as const)
       await findProgram(program);
     await findProgram('helm', HELM_3);
-    const ingredients = { node: await findNode(IMAGE_NODE), npmCache: await findNpmCache() };
+    const archives = await findGuardImage();
     const before = { settings: machineSettings(), cgroups: containerCgroups() };
 
     const jest = [process.execPath, '--experimental-vm-modules', '--no-warnings', 'node_modules/jest/bin/jest.js'];
     const options = ['--config=test/deploy/host/jest.config.js', '--runInBand', '--verbose', '--forceExit'];
     const result = await runCommand(join(ROOT, 'test/deploy/host/enter.sh'), [...jest, ...options], {
       cwd: ROOT,
-      env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, IMAGE_INGREDIENTS: JSON.stringify(ingredients) },
+      env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, IMAGE_ARCHIVES: JSON.stringify(archives) },
       timeoutMs: TIMEOUT_MS,
     });
     containerCgroups()

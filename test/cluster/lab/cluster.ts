@@ -16,6 +16,7 @@ import {
 import { Host } from './host.js';
 import { joinControlPlane } from './kubeadm.js';
 import { BALANCER, HOST_NAMES, inLab } from './layout.js';
+import { traced } from './trace.js';
 
 export const PATIENCE_MS = 180_000;
 
@@ -57,7 +58,8 @@ class Cluster {
 
   /** A shell command, in the checkout. */
   run(command: string, options: CommandOptions = {}): Promise<CommandResult> {
-    return runCommand('sh', ['-ec', command], { env: this.environment, cwd: ROOT, timeoutMs: 300_000, ...options });
+    const usual = { env: this.environment, cwd: ROOT, timeoutMs: 300_000 };
+    return traced(command, runCommand('sh', ['-ec', command], { ...usual, ...options }));
   }
 
   must(command: string, options: CommandOptions = {}): Promise<string> {
@@ -65,7 +67,7 @@ class Cluster {
   }
 
   until<T>(condition: Parameters<typeof until<T>>[0], what: string): Promise<T> {
-    return until(condition, what, PATIENCE_MS);
+    return traced(`waiting for ${what}`, until(condition, what, PATIENCE_MS));
   }
 
   /** One call of etcd's JSON gateway on that host. */
@@ -122,10 +124,16 @@ class Cluster {
         async () => (await api.request('GET', '/readyz', undefined, 3000)).ok,
         `the API server on ${host.name}`,
       );
-      await this.until(
-        async () => isReady(await api.patch(nodePath(host.name), { spec: { unschedulable: null } })),
-        `${host.name} to be Ready`,
-      );
+      let isRestarted = false;
+      await this.until(async () => {
+        const node = await api.patch(nodePath(host.name), { spec: { unschedulable: null } });
+        // A kubelet that started long before its API server tries this again only after 20 s, or two minutes.
+        if (!isRestarted && JSON.stringify(node.status.conditions).includes('CSINode')) {
+          isRestarted = true;
+          await host.must('systemctl restart kubelet');
+        }
+        return isReady(node);
+      }, `${host.name} to be Ready`);
     }
   }
 }

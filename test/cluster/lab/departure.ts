@@ -12,11 +12,14 @@ export interface Departure {
   deletion: CommandResult;
   /** How long kubectl took. */
   seconds: number;
+  /** The host no longer had the Lease when the removal began. */
+  leaseLeftFirst: boolean;
+}
+
+export interface Writes {
   writes: number;
   /** What kubectl said of each. */
   failedWrites: string[];
-  /** The host no longer had the Lease when the removal began. */
-  leaseLeftFirst: boolean;
 }
 
 /** Writes with kubectl through the load balancer, until the function that it gives is called. */
@@ -59,25 +62,39 @@ async function watchLease(host: Host, witness: Host): Promise<() => Promise<bool
   };
 }
 
-/** The documented drain and delete, through the load balancer or one host's API server. */
-export async function drainAndDelete(host: Host, through?: Host): Promise<Departure> {
+/** Drains the host, and gives the function that deletes its Node. */
+async function drain(host: Host, through?: Host): Promise<() => Promise<Departure>> {
   const [witness] = cluster.others(host) as [Host];
   const kubectl = through ? `kubectl --server=https://${through.address}:6443` : 'kubectl';
   const hasLeaseLeftFirst = await watchLease(host, witness);
   await cluster.must(`${kubectl} drain ${host.name} --ignore-daemonsets --delete-emptydir-data`);
-  const [stopWriting, began] = [keepWriting(), performance.now()];
-  const deletion = await cluster.run(`exec ${kubectl} delete node ${host.name}`, { timeoutMs: 60_000 });
-  const seconds = (performance.now() - began) / 1000;
-  await pause(AFTERMATH_MS);
-  const writes = await stopWriting();
-  const leaseLeftFirst = deletion.exitCode === 0 && (await hasLeaseLeftFirst());
-  return {
-    deletion,
-    seconds,
-    writes: writes.length,
-    failedWrites: writes.filter(({ exitCode }) => exitCode !== 0).map(({ stderr }) => stderr.trim()),
-    leaseLeftFirst,
+  return async () => {
+    const began = performance.now();
+    const deletion = await cluster.run(`exec ${kubectl} delete node ${host.name}`, { timeoutMs: 60_000 });
+    const seconds = (performance.now() - began) / 1000;
+    return { deletion, seconds, leaseLeftFirst: deletion.exitCode === 0 && (await hasLeaseLeftFirst()) };
   };
+}
+
+/** The documented drain and delete, through the load balancer or one host's API server. */
+export async function drainAndDelete(host: Host, through?: Host): Promise<Departure> {
+  const deleteNode = await drain(host, through);
+  return deleteNode();
+}
+
+/** The same, with writes through the load balancer from the delete until its aftermath is over. */
+export async function drainAndDeleteWhileWriting(host: Host, through?: Host): Promise<Departure & Writes> {
+  const deleteNode = await drain(host, through);
+  const [stopWriting, began] = [keepWriting(), performance.now()];
+  let departure: Departure, writes: CommandResult[];
+  try {
+    departure = await deleteNode();
+    await pause(Math.max(0, began + departure.seconds * 1000 + AFTERMATH_MS - performance.now()));
+  } finally {
+    writes = await stopWriting();
+  }
+  const failedWrites = writes.filter(({ exitCode }) => exitCode !== 0).map(({ stderr }) => stderr.trim());
+  return { ...departure, writes: writes.length, failedWrites };
 }
 
 /** The power is cut, and its Node's delete is tried through each survivor in turn, as a dry run, for this long. */

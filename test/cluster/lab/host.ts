@@ -1,8 +1,19 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { GUARD_IMAGE as BUILT_IMAGE } from '../../deploy/host/image.js';
 import { containerCgroups, removeIfEmpty } from '../../deploy/host/machine.js';
 import {
   type CommandOptions,
@@ -12,7 +23,18 @@ import {
   succeed,
   until,
 } from '../../lab/index.js';
-import { addressOf, BALANCER, HOST_NAMES, inLab, numberOf, PAUSE_IMAGE, podSubnetOf, SYSTEM_IMAGE } from './layout.js';
+import {
+  addressOf,
+  BALANCER,
+  GUARD_IMAGE,
+  HOST_NAMES,
+  inLab,
+  numberOf,
+  PAUSE_IMAGE,
+  podSubnetOf,
+  SYSTEM_IMAGE,
+} from './layout.js';
+import { traced } from './trace.js';
 
 const NAMESPACES = ['--net', '--mount', '--pid', '--uts', '--ipc'];
 const BOOT = fileURLToPath(new URL('boot.sh', import.meta.url));
@@ -26,8 +48,23 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 cni = { bin_dir = "/usr/lib/cni" }
 `;
+const CONTAINERD_DATABASES = [
+  'io.containerd.metadata.v1.bolt/meta.db',
+  'io.containerd.snapshotter.v1.overlayfs/metadata.db',
+];
 
 const ip = (...args: string[]): Promise<string> => succeed(runCommand('ip', args), `ip ${args.join(' ')}`);
+
+const imageStore = (): string => inLab('hosts/image-store');
+
+/** Layers never change, so the hosts share them by hard links. Each gets databases of its own. */
+async function copyImageStore(target: string): Promise<void> {
+  await succeed(runCommand('cp', ['--archive', '--link', imageStore(), target]), 'cp');
+  for (const file of CONTAINERD_DATABASES) {
+    rmSync(join(target, file));
+    cpSync(join(imageStore(), file), join(target, file));
+  }
+}
 
 /** One machine: namespaces of its own, and a folder for its disk. Its state is all in files, so any process can use it. */
 export class Host {
@@ -53,7 +90,8 @@ export class Host {
   /** A shell command, as root on the host. */
   run(command: string, options: CommandOptions = {}): Promise<CommandResult> {
     const args = [`--target=${this.pid}`, ...NAMESPACES, 'sh', '-ec', command];
-    return runCommand('nsenter', args, { env: { ...ENVIRONMENT, HOME: '/run' }, timeoutMs: 300_000, ...options });
+    const usual = { env: { ...ENVIRONMENT, HOME: '/run' }, timeoutMs: 300_000 };
+    return traced(`${this.name}: ${command}`, runCommand('nsenter', args, { ...usual, ...options }));
   }
 
   must(command: string): Promise<string> {
@@ -71,8 +109,7 @@ export class Host {
   }
 
   async powerOn(): Promise<void> {
-    const isNew = !existsSync(this.path('etc'));
-    if (isNew) this.format();
+    if (!existsSync(this.path('etc'))) await this.format();
     const log = openSync(this.path('var/log/boot.log'), 'a');
     const boot = [
       ...NAMESPACES,
@@ -93,7 +130,6 @@ export class Host {
     writeFileSync(this.pidFile, pid);
     await this.plugIn();
     await until(() => this.must('ctr version'), `containerd on ${this.name}`);
-    if (isNew) await this.importImages();
   }
 
   /** The cable goes first, so that peers get silence and no resets. */
@@ -120,6 +156,26 @@ export class Host {
     await this.must('kubeadm reset --force');
   }
 
+  /** Imports the images once, for every machine that is made afterwards. This one is destroyed. */
+  async makeImageStore(): Promise<void> {
+    const components = ['apiserver', 'controller-manager', 'scheduler', 'proxy'];
+    const names = [
+      ...components.map((name) => `registry.k8s.io/kube-${name}:v${programVersion('kubeadm')}`),
+      `registry.k8s.io/etcd:${programVersion('etcd')}-0`,
+      PAUSE_IMAGE,
+    ];
+    const images = 'ctr -n k8s.io images';
+    await this.powerOn();
+    await Promise.all(
+      readdirSync(inLab('images')).map((name) => this.must(`${images} import '${inLab('images', name)}'`)),
+    );
+    await this.must(`${images} tag ${SYSTEM_IMAGE} ${names.join(' ')}`);
+    await this.must(`${images} tag ${BUILT_IMAGE} ${GUARD_IMAGE}; ${images} remove ${BUILT_IMAGE}`);
+    await this.cutPower();
+    renameSync(this.path('var/lib/containerd'), imageStore());
+    await this.destroy();
+  }
+
   private get pidFile(): string {
     return inLab(`${this.name}.pid`);
   }
@@ -128,7 +184,7 @@ export class Host {
     return readFileSync(this.pidFile, 'utf8');
   }
 
-  private format(): void {
+  private async format(): Promise<void> {
     for (const folder of ['etc', 'usr', 'usr-work', 'var/lib', 'var/log'])
       mkdirSync(this.path(folder), { recursive: true });
     for (const file of ['passwd', 'group', 'nsswitch.conf', 'ld.so.cache', 'os-release', 'protocols', 'alternatives'])
@@ -143,6 +199,7 @@ export class Host {
     this.write('etc/hosts', `127.0.0.1 localhost\n${this.address} ${this.name}\n`);
     this.write('etc/resolv.conf', 'nameserver 127.0.0.1\n');
     this.write('etc/machine-id', `${randomBytes(16).toString('hex')}\n`);
+    if (existsSync(imageStore())) await copyImageStore(this.path('var/lib/containerd'));
   }
 
   private async plugIn(): Promise<void> {
@@ -173,16 +230,5 @@ export class Host {
       `route add default via ${BALANCER}`,
     ].join('\n');
     await succeed(runCommand('nsenter', [`--target=${pid}`, '--net', 'ip', '-batch', '-'], { input }), 'ip');
-  }
-
-  private async importImages(): Promise<void> {
-    const components = ['apiserver', 'controller-manager', 'scheduler', 'proxy'];
-    const names = [
-      ...components.map((name) => `registry.k8s.io/kube-${name}:v${programVersion('kubeadm')}`),
-      `registry.k8s.io/etcd:${programVersion('etcd')}-0`,
-      PAUSE_IMAGE,
-    ];
-    await this.must(`for archive in '${inLab('images')}'/*; do ctr -n k8s.io images import "$archive"; done`);
-    await this.must(`ctr -n k8s.io images tag ${SYSTEM_IMAGE} ${names.join(' ')}`);
   }
 }

@@ -10,9 +10,24 @@ const flags = (values: Record<string, string>) => ({
   extraArgs: Object.entries(values).map(([name, value]) => ({ name, value })),
 });
 
+/**
+ * A dead host's Node stays Ready for 25 s instead of 50. That is still longer than a reboot here, and than the load
+ * balancer takes to notice, so the guard meets a dead member on a Ready Node.
+ */
+const SHORT_WAITS = {
+  cluster: { controllerManager: flags({ 'node-monitor-grace-period': '25s', 'node-monitor-period': '1s' }) },
+  kubelet: {
+    crashLoopBackOff: { maxContainerRestartPeriod: '2s' },
+    fileCheckFrequency: '1s',
+    nodeLeaseDurationSeconds: 8,
+    nodeStatusUpdateFrequency: '2s',
+  },
+};
+
 /** Two cores run three control planes, so etcd does not wait for the disk. */
 function configuration(): string {
   const apiVersion = 'kubeadm.k8s.io/v1beta4';
+  const timing = process.env.CLUSTER_REAL_TIMING ? undefined : SHORT_WAITS;
   const documents = [
     {
       apiVersion,
@@ -26,6 +41,8 @@ function configuration(): string {
       kubernetesVersion: `v${programVersion('kubeadm')}`,
       controlPlaneEndpoint: `${BALANCER}:6443`,
       networking: { podSubnet: '10.244.0.0/16' },
+      apiServer: { extraEnvs: [{ name: 'GOGC', value: '200' }] },
+      ...timing?.cluster,
       dns: { disabled: true },
       etcd: { local: { imageTag: `${programVersion('etcd')}-0`, ...flags({ 'unsafe-no-fsync': 'true' }) } },
     },
@@ -37,9 +54,10 @@ function configuration(): string {
       enforceNodeAllocatable: ['none'],
       evictionHard: { 'memory.available': '1Mi' },
       failSwapOn: false,
-      featureGates: { KubeletInUserNamespace: true },
+      featureGates: { KubeletInUserNamespace: true, KubeletCrashLoopBackOffMax: true },
       imageGCHighThresholdPercent: 100,
       makeIPTablesUtilChains: false,
+      ...timing?.kubelet,
     },
     {
       apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',

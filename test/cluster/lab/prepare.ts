@@ -1,15 +1,16 @@
 // Everything that needs a registry or takes a build. Inside the lab there is no network.
-import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildRelease, RELEASE_FOLDER, TODAY } from '../../compatibility/builds.js';
+import { findGuardImage } from '../../deploy/host/guard-image.js';
 import { addProgram, ImageBuilder } from '../../deploy/host/image.js';
 import { IMAGE_NODE } from '../../deploy/support/matrix.js';
 import { cached, findHaproxy, findNode, findNpmCache } from '../../deploy/support/tools.js';
 import { findProgram, programVersion } from '../../lab/index.js';
 import { executablesOnPath } from '../../lab/programs/sources.js';
 import { RELEASED_COMMIT } from '../../released.js';
-import { GUARD_IMAGE, inLab, REGISTRY, RELEASED_TAG, SYSTEM_IMAGE } from './layout.js';
+import { inLab, REGISTRY, RELEASED_TAG, SYSTEM_IMAGE } from './layout.js';
 
 const IN_IMAGE = [
   'kube-apiserver',
@@ -40,31 +41,29 @@ async function fillSystemImage(root: string): Promise<void> {
 }
 
 /** An archive that does not depend on the checkout is built once. */
-async function cachedImage(name: string, build: () => Promise<string>): Promise<void> {
-  const folder = await cached(`image-${name}`, async (target) => {
+async function cachedImage(name: string, build: (builder: ImageBuilder) => Promise<string>): Promise<string> {
+  const folder = await cached(`image-${name}`, async (target, scratch) => {
     mkdirSync(target);
-    cpSync(await build(), join(target, 'image.tar'));
+    renameSync(await build(new ImageBuilder(scratch)), join(target, 'image.tar'));
   });
-  symlinkSync(join(folder, 'image.tar'), inLab('images', `${name}.tar`));
+  return join(folder, 'image.tar');
 }
 
-async function buildImages(): Promise<void> {
-  const builder = new ImageBuilder(inLab('build'));
-  for (const folder of ['build', 'images']) mkdirSync(inLab(folder));
-  const npmCache = await findNpmCache();
+async function buildReleasedImage(builder: ImageBuilder): Promise<string> {
+  const npmCache = await findNpmCache(RELEASE_FOLDER);
   await builder.buildBase(await findNode(IMAGE_NODE), npmCache.registry);
-  const today = builder.buildGuard(npmCache, GUARD_IMAGE);
-  const others = async (): Promise<void> => {
-    await cachedImage(`${programVersion('kubeadm')}-${programVersion('etcd')}`, () =>
+  return builder.buildGuard(npmCache, `${REGISTRY}/etcd-guard:${RELEASED_TAG}`, RELEASE_FOLDER);
+}
+
+/** The archives of Kubernetes and etcd, and of the released guard. */
+export async function findFixedImages(): Promise<string[]> {
+  await buildRelease();
+  return Promise.all([
+    cachedImage(`${programVersion('kubeadm')}-${programVersion('etcd')}`, (builder) =>
       builder.assemble(SYSTEM_IMAGE, fillSystemImage),
-    );
-    await buildRelease();
-    await cachedImage(RELEASED_COMMIT, async () =>
-      builder.buildGuard(await findNpmCache(RELEASE_FOLDER), `${REGISTRY}/etcd-guard:${RELEASED_TAG}`, RELEASE_FOLDER),
-    );
-  };
-  renameSync((await Promise.all([today, others()]))[0], inLab('images', 'guard.tar'));
-  rmSync(inLab('build'), { recursive: true });
+    ),
+    cachedImage(RELEASED_COMMIT, buildReleasedImage),
+  ]);
 }
 
 /** The commands of a host, and of the laptop. */
@@ -84,5 +83,7 @@ async function linkPrograms(): Promise<void> {
 
 export async function prepare(): Promise<void> {
   await linkPrograms();
-  await buildImages();
+  mkdirSync(inLab('images'));
+  const archives = [...(await findFixedImages()), (await findGuardImage()).guard];
+  for (const [index, archive] of archives.entries()) symlinkSync(archive, inLab('images', `${index}.tar`));
 }

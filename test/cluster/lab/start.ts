@@ -1,6 +1,6 @@
 // Process 1's child in the lab's own namespaces: starts the cluster, then runs the command that it was given.
 import { spawn, spawnSync } from 'node:child_process';
-import { cpSync, openSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { runCommand, succeed } from '../../lab/index.js';
 import { cluster } from './cluster.js';
 import { init } from './kubeadm.js';
@@ -32,6 +32,10 @@ writeFileSync(inLab('haproxy.cfg'), `global\n  maxconn 1000\n${HAPROXY}`);
 const log = openSync(inLab('haproxy.log'), 'a');
 spawn(inLab('bin/load-balancer'), ['-db', '-f', inLab('haproxy.cfg')], { stdio: ['ignore', log, log] }).unref();
 
+// The hosts' disks are in memory, where nothing waits for a flush.
+mkdirSync(inLab('hosts'));
+await succeed(runCommand('mount', ['-t', 'tmpfs', '-o', 'mode=755', 'tmpfs', inLab('hosts')]), 'mount');
+await cluster.host('cp1').makeImageStore();
 await Promise.all(cluster.hosts.map((host) => host.powerOn()));
 await init(cluster.host('cp1'));
 cpSync(cluster.host('cp1').path('etc/kubernetes/admin.conf'), inLab('admin.conf'));

@@ -112,6 +112,7 @@ async function startKubelet(lab: Lab): Promise<Daemon> {
     enforceNodeAllocatable: [],
     cgroupDriver: 'cgroupfs',
     failSwapOn: false,
+    nodeStatusUpdateFrequency: '2s',
     makeIPTablesUtilChains: false,
     featureGates: { KubeletInUserNamespace: true },
     volumePluginDir: '/var/lib/kubelet/volume-plugins',

@@ -60,6 +60,10 @@ export class ImageBuilder {
     return this.save(image);
   }
 
+  async load(archive: string): Promise<void> {
+    await this.buildah('pull', '--quiet', `docker-archive:${archive}`);
+  }
+
   /** The guard image's file system and configuration. */
   async open(): Promise<{ root: string; config: any }> {
     const container = (await this.buildah('from', '--pull-never', GUARD_IMAGE)).trim();

@@ -16,6 +16,7 @@ import {
 import { HELM_3 } from '../support/matrix.js';
 import { expiryMetric } from '../support/metrics.js';
 import { CHART, ROOT } from '../support/tools.js';
+import type { Archives } from './guard-image.js';
 import { ETCD_PKI, HOST_ADDRESS, containerLogs, ctr, requirePrivateHost, startCluster } from './host.js';
 import { ImageBuilder } from './image.js';
 
@@ -38,11 +39,11 @@ let lab: Lab;
 beforeAll(async () => {
   requirePrivateHost();
   site = await Site.open();
-  const { node, npmCache } = JSON.parse(process.env.IMAGE_INGREDIENTS!);
+  const { base, guard }: Archives = JSON.parse(process.env.IMAGE_ARCHIVES!);
   const policy = { default: [{ type: 'insecureAcceptAnything' }] };
   cpSync(site.write('policy.json', JSON.stringify(policy)), '/etc/containers/policy.json');
   images = new ImageBuilder('/var/tmp/images');
-  lab = await startCluster([await images.buildBase(node, npmCache.registry), await images.buildGuard(npmCache)]);
+  [lab] = await Promise.all([startCluster([base, guard]), images.load(guard)]);
 }, 720_000);
 
 afterAll(async () => {
