@@ -34,5 +34,6 @@ export default {
   ],
   // A lab waits for more than half of its time, so four of them keep two cores busy.
   maxWorkers: 4,
+  testSequencer: '<rootDir>/.ci/sequencer.js',
   testTimeout: process.env.CLUSTER_LAB ? 600_000 : 300_000,
 };

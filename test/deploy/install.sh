@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs what `npm run test:deploy` and `npm run test:tools` need on Debian. Run it as root, after `npm ci`. It does nothing twice.
+# With --packages-only it stops after Debian's packages, and leaves the lab's cache alone.
 set -eu
 cd "$(dirname "$0")/../.."
 
@@ -14,4 +15,5 @@ if [ -n "$missing" ]; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 fi
 
+[ "${1:-}" != --packages-only ] || exit 0
 exec node_modules/.bin/tsx test/deploy/support/install.ts
