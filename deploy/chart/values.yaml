@@ -10,7 +10,8 @@ logLevel: info
 guardControlPlane: true
 # Stop a departing host's API server before its member is removed, so that no write is lost on it. It lets the guard
 # write to /etc/kubernetes/manifests, which is root on the host. For the presets kubeadm and kubespray.
-stopDepartingApiServer: false
+# Unset: on with preset=kubeadm, unless webhook.url or etcdClient.secretName is set.
+stopDepartingApiServer:
 
 etcd:
   # Where to find the control plane's etcd. Empty: this host, and the control-plane Nodes' addresses.
@@ -37,6 +38,8 @@ snapshots:
   existingClaim: ""
 
 policy:
+  # Make a drain of a member's Node wait until etcd can spare it. Each such Node gets a small gate Pod.
+  gateDrains: true
   # Refuse a cordon that would leave too few running members, instead of warning.
   refuseUnsafeCordon: false
   # Refuse a StatefulSet's unsafe scale-down, and the delete of a member's volume claim, instead of warning.

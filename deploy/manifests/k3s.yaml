@@ -154,7 +154,7 @@ spec:
                 clusterId: { type: string, description: 'etcd''s cluster ID, in lower-case hex.' }
                 voters: { type: integer, description: How many members vote. Learners do not. }
                 healthyVoters: { type: integer, description: How many voters serve linearizable reads. }
-                failuresToSpare: { type: integer, description: How many more voters can fail before quorum is lost. }
+                failuresToSpare: { type: integer, description: 'How many more voters can fail before quorum is lost, once those that are drained, locked or leaving have stopped.' }
                 survivesZoneLoss: { type: boolean, description: Whether quorum outlasts the loss of any one zone. Absent if a zone is not known. }
                 criticalZones: { type: array, items: { type: string }, description: The zones whose loss ends quorum. }
                 leader: { type: string, description: The name of etcd's leader. }
@@ -194,6 +194,33 @@ spec:
                       raftIndex: { type: integer, description: The last entry that it knows to be committed. }
                       raftLag: { type: integer, description: How many committed entries it has yet to apply. }
                       latencyMs: { type: integer, description: How long its Status call took. }
+                maintenance:
+                  description: The members whose hosts are cordoned, drained or locked.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      node: { type: string, description: The Node. }
+                      memberId: { type: string, description: The member on it. }
+                      state: { type: string, description: 'cordoned, drained or locked.' }
+                      user: { type: string, description: Who did it. Absent where no guard saw the request. }
+                      since: { type: string, format: date-time, description: When it was done. }
+                cordons:
+                  description: The guard's notes of who cordoned a member's Node.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      uid: { type: string, description: The Node's UID. }
+                      nodeVersion: { type: string, description: The version of the Node that was cordoned. }
+                      user: { type: string, description: Who asked. }
+                      at: { type: string, format: date-time, description: When it was admitted. }
+                gated:
+                  description: The Nodes that have had a gate Pod. One that is cordoned and has lost its gate has been drained.
+                  type: object
+                  properties:
+                    template: { type: string, description: The UID of the PodTemplate that the gates were made from. }
+                    nodes: { type: array, items: { type: string }, description: The Nodes' UIDs. }
                 alarms:
                   description: The alarms that etcd has raised.
                   type: array
@@ -252,14 +279,14 @@ spec:
                             text: { type: string, description: The step in words. }
                             command: { type: string, description: 'The command to type, if there is one.' }
                 reservations:
-                  description: Members that were admitted to leave, or whose Node is locked or being cordoned. Every change is a compare-and-swap.
+                  description: Members that were admitted to leave, or whose Node is locked, drained or being cordoned. Every change is a compare-and-swap.
                   type: array
                   items:
                     type: object
                     required: [name, intent, clusterId, memberId, object, reservedAt, phase]
                     properties:
                       name: { type: string, description: 'The reservation''s name, which is also that of its EtcdMemberRemoval.' }
-                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Cordon], description: What was admitted. }
+                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Drain, Cordon], description: What was admitted. }
                       clusterId: { type: string, description: The etcd cluster that it holds for. }
                       memberId: { type: string, description: The member that is leaving. }
                       memberName: { type: string, description: That member's name. }
@@ -305,6 +332,18 @@ spec:
                     namespace: { type: string, description: Where its Lease is. }
                     mode: { type: string, description: enforce or warn. }
 ---
+# Source: etcd-guard/templates/gates.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "etcd-guard-gate"
+  namespace: "etcd-guard"
+  labels:
+    app.kubernetes.io/instance: etcd-guard
+    app.kubernetes.io/name: etcd-guard
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
 # Source: etcd-guard/templates/rbac.yaml
 apiVersion: v1
 kind: ServiceAccount
@@ -346,6 +385,7 @@ data:
       allowRke2TwoToOne: false
       automatedDeleteAfter: 15m
       backupCronJob: ""
+      gateDrains: true
       maxSnapshotAge: ""
       minHealthyFor: 0s
       minVoters: 0
@@ -455,6 +495,13 @@ rules:
       - etcd-guard-history-admitted
       - etcd-guard-history-refusals
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    resourceNames: [etcd-guard-gate]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
   # RBAC cannot limit create by name.
   - apiGroups: [""]
     resources: [configmaps]
@@ -599,7 +646,7 @@ spec:
         app.kubernetes.io/version: 0.1.0
         etcdguard.dev/serves: secret-path
       annotations:
-        checksum/config: 0115df8d317aba87992f3464fced1585cc2ab14ac4ef4ce7c6d41ef1f33a2038
+        checksum/config: df6dc5ae6c2ac3aea2df6342c400762a39755ef4c9f9cb5c1f01b1e0cf7a7e6e
     spec:
       serviceAccountName: etcd-guard
       hostNetwork: true
@@ -872,6 +919,46 @@ webhooks:
     - name: lacks-the-member-label
       expression: |-
         !(oldObject != null && 'etcdguard.dev/member' in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}))
+- name: drains.advisory.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+  rules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE]
+      resources: [pods/eviction]
+  namespaceSelector:
+    matchLabels:
+      kubernetes.io/metadata.name: "etcd-guard"
+  matchConditions:
+    - name: evicts-a-gate
+      expression: has(request.name) && request.name.startsWith('etcd-guard-gate-')
+- name: gates.advisory.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+  rules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [DELETE]
+      resources: [pods]
+  objectSelector:
+    matchExpressions:
+      - key: etcdguard.dev/gate
+        operator: Exists
 - name: removals.etcdguard.dev
   admissionReviewVersions: [v1]
   sideEffects: NoneOnDryRun
@@ -890,3 +977,55 @@ webhooks:
   matchConditions:
     - name: asks-for-a-removal
       expression: "oldObject == null ? object.spec.intent == 'Requested' : object.spec != oldObject.spec"
+---
+# Source: etcd-guard/templates/gates.yaml
+apiVersion: v1
+kind: PodTemplate
+metadata:
+  name: "etcd-guard-gate"
+  namespace: "etcd-guard"
+  labels:
+    app.kubernetes.io/instance: etcd-guard
+    app.kubernetes.io/name: etcd-guard
+    app.kubernetes.io/version: 0.1.0
+template:
+  metadata:
+    labels:
+      app.kubernetes.io/name: etcd-guard
+      app.kubernetes.io/component: gate
+    annotations:
+      # Other tools that evict Pods must leave these alone, or ignore them.
+      descheduler.alpha.kubernetes.io/prefer-no-eviction: "true"
+      sidecar.istio.io/inject: "false"
+      linkerd.io/inject: disabled
+  spec:
+    serviceAccountName: etcd-guard-gate
+    automountServiceAccountToken: false
+    enableServiceLinks: false
+    dnsPolicy: Default
+    # With no grace period, an eviction needs no kubelet.
+    terminationGracePeriodSeconds: 0
+    tolerations:
+      - operator: Exists
+    priorityClassName: "system-cluster-critical"
+    securityContext:
+      runAsNonRoot: true
+      runAsUser: 65532
+      runAsGroup: 65532
+      fsGroup: 65532
+      seccompProfile:
+        type: RuntimeDefault
+    containers:
+      - name: gate
+        image: "etcd-guard:0.1.0"
+        imagePullPolicy: IfNotPresent
+        command: [sleep, "2147483647"]
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        resources:
+          requests: {cpu: 1m, memory: 2Mi}
+          # The container runtime needs this much to start it.
+          limits: {memory: 32Mi}

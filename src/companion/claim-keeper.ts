@@ -1,4 +1,4 @@
-import { isLock, isNodeUpdate, isRemoval } from '../core/claims/claim.js';
+import { isLock, isRemoval, isTurn } from '../core/claims/claim.js';
 import { stateOfClaim } from '../core/claims/ending.js';
 import { formatDuration } from '../core/duration.js';
 import { isCordoned } from '../core/members.js';
@@ -38,8 +38,8 @@ async function takeLockOff(
   return true;
 }
 
-async function moveLeaderOff(options: ClaimKeeperOptions, locked: string[], { members }: View): Promise<boolean> {
-  const from = members.find(({ id, leader, health }) => leader && health === 'healthy' && locked.includes(id));
+async function moveLeaderOff(options: ClaimKeeperOptions, away: string[], { members }: View): Promise<boolean> {
+  const from = members.find(({ id, leader, health }) => leader && health === 'healthy' && away.includes(id));
   const [to] = members
     .filter((member) => isHealthyVoter(member) && !isLeaving(member))
     .sort((a, b) => Number(isCordoned(a)) - Number(isCordoned(b)));
@@ -47,8 +47,8 @@ async function moveLeaderOff(options: ClaimKeeperOptions, locked: string[], { me
 }
 
 /**
- * Ends one etcd's evictions, locks and cordons when they are over, and keeps its leadership off a locked member. True
- * when something changed that calls for a new observation.
+ * Ends one etcd's evictions, locks, drains and cordons when they are over, and keeps its leadership off a member that is
+ * locked or drained. True when something changed that calls for a new observation.
  */
 export async function keepClaims(
   options: ClaimKeeperOptions,
@@ -56,16 +56,16 @@ export async function keepClaims(
 ): Promise<boolean> {
   const { quorums, readNode, reservationLapse, log } = options;
   const ended: Claim[] = [];
-  const locked: string[] = [];
+  const away: string[] = [];
   for (const claim of stored.claims.filter((each) => !isRemoval(each))) {
-    const node = isNodeUpdate(claim) ? await readNode(claim.object.name) : undefined;
+    const node = claim.object.kind === 'Node' ? await readNode(claim.object.name) : undefined;
     const state = stateOfClaim(claim, { view, node, ageMs: ageOf(claim) }, reservationLapse);
     // Only its claim leads anyone back to the annotation, so an expired lock stays until that is off.
     const isTakenOff = state === 'expired' && isLock(claim) && node && (await takeLockOff(options, claim, node));
     if (state === 'over' || isTakenOff) ended.push(claim);
-    else if (state === 'active' && isLock(claim)) locked.push(claim.memberId);
+    else if (state === 'active' && isTurn(claim)) away.push(claim.memberId);
   }
-  if (ended.length === 0) return moveLeaderOff(options, locked, view);
+  if (ended.length === 0) return moveLeaderOff(options, away, view);
   const written = await quorums.write(stored, { claims: stored.claims.filter((claim) => !ended.includes(claim)) });
   for (const { name, memberId } of written ? ended : [])
     log.info(

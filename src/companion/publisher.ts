@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { quorumConditions, stoppedConditions } from '../core/conditions.js';
 import { lacking } from '../core/findings/finding.js';
+import { standingCordons } from '../core/maintenance.js';
 import type { RemovalRecord } from '../core/model.js';
 import type { GuardEvent, Heartbeat, QuorumContent, QuorumStore, RemovalStore, StoredQuorum } from '../core/ports.js';
 import { isRestoredSince, nextPosition } from '../core/removal/last-position.js';
@@ -67,11 +68,18 @@ export async function publish(
     ? (await options.removals.list()).records.filter(({ spec }) => spec.quorum === view.quorum)
     : records;
   const { position, isUrgent } = nextPosition(stored, view, current);
+  const cordons = standingCordons(view, stored.cordons);
+  const hasOldNote = cordons.length < (stored.cordons ?? []).length;
   // A write that got no answer could still commit later, and put an outdated report in place. A newer write prevents
   // that, because both are compare-and-swaps on the same version.
-  if (unchanged && !isDue && !isUrgent && stored.keepsClaims && !lastWrite.unanswered) return stored;
+  if (unchanged && !isDue && !isUrgent && !hasOldNote && stored.keepsClaims && !lastWrite.unanswered) return stored;
   lastWrite.unanswered = true;
-  const written = await quorums.write(stored, { ...content, position, heartbeat: { ...signature, at: clock.now() } });
+  const written = await quorums.write(stored, {
+    ...content,
+    position,
+    cordons,
+    heartbeat: { ...signature, at: clock.now() },
+  });
   if (!written) return undefined;
   Object.assign(lastWrite, {
     sent,

@@ -1,8 +1,8 @@
-import { isLock, isRemoval } from '../core/claims/claim.js';
+import { isRemoval, isTurn } from '../core/claims/claim.js';
 import { outdatedCrdFinding } from '../core/findings/crds.js';
 import type { RemovalRecord } from '../core/model.js';
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
-import type { RemovalStore, StoredQuorum } from '../core/ports.js';
+import type { GateStore, RemovalStore, StoredQuorum } from '../core/ports.js';
 import { FINISHED_RECORDS_KEPT, isFinished } from '../core/removal/records.js';
 import { type Report, reportOf } from '../core/report.js';
 import { describeError } from '../core/runtime.js';
@@ -11,6 +11,7 @@ import { plain } from '../core/wording/text.js';
 import { type FindingSources, gatherFindings } from '../observe/findings.js';
 import { processBacklog } from './backlog.js';
 import { type ClaimKeeperOptions, keepClaims } from './claim-keeper.js';
+import { keepGates } from './gate-keeper.js';
 import { type NodeReconcilerOptions, reconcileNodes } from './node-reconciler.js';
 import { publish, type PublisherOptions } from './publisher.js';
 import type { ReconcileState, Remover, Unchanged } from './remover.js';
@@ -19,6 +20,8 @@ export interface ReconcileOptions extends NodeReconcilerOptions, PublisherOption
   remover: Remover<View>;
   snapshotter?: { stop(): Promise<void> };
   removals: RemovalStore;
+  /** Absent for a StatefulSet, and where drains are not gated. */
+  gates?: GateStore & { fault?: string };
   findings: FindingSources;
   /** The names of every etcd that is guarded. Only the control plane's reconcile asks, and only about a stray record. */
   guardedQuorums(): Promise<string[]>;
@@ -104,13 +107,33 @@ async function markRecords(
   );
 }
 
+/** A failure here holds up nothing else, and is logged once. */
+async function keepGatesIfAny(options: ReconcileOptions, { stored, view }: ReconcileState<View>): Promise<boolean> {
+  const { gates, log } = options;
+  if (!gates || !isControlPlane(view)) return false;
+  try {
+    const changed = await keepGates({ ...options, gates }, { stored, view });
+    gates.fault = undefined;
+    return changed;
+  } catch (error) {
+    if (describeError(error) !== gates.fault) log.warn({ code: 'GateNotKept' }, describeError(error));
+    gates.fault = describeError(error);
+    return false;
+  }
+}
+
 /** The other claims come last, since one that ends may let a removal go on. */
 async function advance(
   options: ReconcileOptions,
   interrupted?: AbortSignal,
   unchanged?: Unchanged,
 ): Promise<ReconcileState<View>> {
-  const state = await options.remover.run(interrupted, unchanged);
+  let state = await options.remover.run(interrupted, unchanged);
+  if (await keepGatesIfAny(options, state)) {
+    state = await options.remover.run(interrupted);
+    // A claim may end only on a view for which the gates have been put back.
+    if (await keepGatesIfAny(options, state)) return options.remover.run(interrupted);
+  }
   const changed = await keepClaims(options, state).catch((error: unknown) => {
     options.log.warn({ code: 'HoldNotReleased' }, describeError(error));
     return false;
@@ -142,7 +165,7 @@ export async function reconcileAsLeader(
     records,
     published: published !== undefined,
     idle: published && ifIdle(state, published),
-    busy: !published || !stored.claims.every(isLock) || records.some(({ status }) => status.phase === 'Pending'),
+    busy: !published || !stored.claims.every(isTurn) || records.some(({ status }) => status.phase === 'Pending'),
   };
 }
 

@@ -1,6 +1,7 @@
 import { hasPolicy } from '../core/decide/policy.js';
 import { poll } from '../core/poll.js';
 import { describeError } from '../core/runtime.js';
+import { KubeGateStore } from '../kube/gates.js';
 import { LeaseStore, type Standing } from '../kube/lease.js';
 import type { Guarded } from '../observe/connect.js';
 import type { ControlPlaneObserver } from '../observe/control-plane.js';
@@ -47,16 +48,18 @@ export function companionService(
     election.reconsider();
   };
   const leases = new LeaseStore(api, namespace, hasPolicy(settings.policy) ? ['policy'] : []);
-  const loopOver = (guarded: Guarded<Observer>): ReconcileLoop =>
+  const loopOver = (guarded: Guarded<Observer>, gates?: KubeGateStore): ReconcileLoop =>
     new ReconcileLoop(
       guarded.observer.quorum,
-      reconcileOptionsFor(guarded, { ...parts, ownHost, onObserved, nodeName: placement.nodeName }),
+      { ...reconcileOptionsFor(guarded, { ...parts, ownHost, onObserved, nodeName: placement.nodeName }), gates },
       isLeading,
       leases,
       cluster,
     );
-  const main = loopOver(plane);
-  const loops = [main, ...sets.map(loopOver)];
+  const gates =
+    settings.policy.gateDrains && settings.guardControlPlane ? new KubeGateStore(api, namespace) : undefined;
+  const main = loopOver(plane, gates);
+  const loops = [main, ...sets.map((set) => loopOver(set))];
   const wakeAll = (): void => loops.forEach((loop) => loop.wake());
   const isWorking = (): boolean =>
     clock.monotonic() - (main.completedAt ?? -Infinity) < probeInterval + RECONCILE_OVERDUE_MS;
@@ -87,6 +90,8 @@ export function companionService(
         // Not on the leader's own writes of a status, or each would cost it a list.
         removals.watchNew(watching, () => isLeading() && wakeAll(), signal),
         quorums.changes.run(watching, signal),
+        // A gate that goes is a drain, whose member may be etcd's leader.
+        gates?.changes.run(watching, signal, () => isLeading() && main.wake()),
         leases.changes.run(watching, signal, () => election.leaseChanged()),
         ...loops.map((loop) => loop.run(probeInterval, signal)),
         election.run(signal),

@@ -119,6 +119,7 @@ export const settingsSchema = section({
     existingClaim: objectName.optional(),
   }),
   policy: section({
+    gateDrains: boolean.default(true),
     refuseUnsafeCordon: flag,
     refuseUnsafeScale: flag,
     refuseEvictionWithPreStop: flag,

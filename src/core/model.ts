@@ -157,7 +157,7 @@ export interface Match<H extends Host = Host> {
 export interface Member<H extends Host = Host> extends ProbedMember {
   health: Health;
   match: Match<H>;
-  leaving?: 'reserved' | 'terminating' | 'asked to leave' | 'locked';
+  leaving?: 'reserved' | 'terminating' | 'asked to leave' | 'locked' | 'drained';
   /** Its Node's cordon was admitted, and the Node does not show it yet. */
   cordoning?: boolean;
   /** It matches a host, or once did. */
@@ -206,6 +206,11 @@ export interface PodStopClaim extends ClaimFields {
   intent: 'Evicted';
 }
 
+/** A drained Node's turn. It has no time limit: it lasts until the Node is uncordoned and its member healthy. */
+export interface DrainClaim extends ClaimFields {
+  intent: 'Drain';
+}
+
 export interface CordonClaim extends ClaimFields {
   intent: 'Cordon';
   /** The Node's version that the admitted update was made on. It can commit on no other. */
@@ -226,7 +231,16 @@ export interface LockClaim extends Omit<CordonClaim, 'intent'> {
  * before its request is admitted, and the request may still fail afterwards. So a claim proves only that something was
  * allowed: whether it happened is read from the Node or the Pod, and a claim under which nothing happens lapses.
  */
-export type Claim = RemovalClaim | PodStopClaim | LockClaim | CordonClaim;
+export type Claim = RemovalClaim | PodStopClaim | LockClaim | DrainClaim | CordonClaim;
+
+/** Who cordoned a member's Node, which the Node itself does not say. It is only shown, and decides nothing. */
+export interface CordonNote {
+  uid: string;
+  /** The Node's version that the cordon was made on. */
+  nodeVersion: string;
+  user: string;
+  at: number;
+}
 
 export type RemovalPhase = 'Pending' | 'Blocked' | 'Removing' | 'Succeeded' | 'Cancelled';
 

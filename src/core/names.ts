@@ -21,6 +21,8 @@ export const RECORD_UID_ANNOTATION = `${GROUP}/uid`;
 /** On an EtcdMemberRemoval: RAFT-INDEX/REVISION of its etcd when it was asked for. */
 export const POSITION_ANNOTATION = `${GROUP}/raft-position`;
 export const MEMBER_LABEL = `${GROUP}/member`;
+/** On a gate Pod. Its value is a digest of the template that it was made from. */
+export const GATE_LABEL = `${GROUP}/gate`;
 export const FINALIZER = `${GROUP}/member-removal`;
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';

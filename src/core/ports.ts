@@ -1,6 +1,8 @@
+import type { Gate } from './gates.js';
 import type {
   Claim,
   Condition,
+  CordonNote,
   EtcdProbe,
   LogPosition,
   Mode,
@@ -59,6 +61,9 @@ export interface Heartbeat {
 
 export interface QuorumContent {
   claims: Claim[];
+  cordons?: CordonNote[];
+  /** The UIDs of the Nodes that have had a gate, and of the template that the gates were made from. */
+  gated?: { template: string; nodes: string[] };
   report?: Report;
   /** Where etcd last stood. Unlike the report, it stays while etcd cannot be read. */
   position?: LogPosition & { clusterId: string };
@@ -83,6 +88,13 @@ export interface QuorumStore {
   ensure(name: string): Promise<StoredQuorum>;
   /** A compare-and-swap on the version of `base`. Undefined when someone else wrote first. */
   write(base: StoredQuorum, changes: Partial<QuorumContent>): Promise<StoredQuorum | undefined>;
+}
+
+export interface GateStore {
+  /** `template` is the UID of the chart's template. Undefined where there is none. */
+  list(): Promise<{ template: string; gates: Gate[] } | undefined>;
+  create(name: string, nodeName: string): Promise<void>;
+  delete(gate: Gate): Promise<void>;
 }
 
 export interface RemovalStore {

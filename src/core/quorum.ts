@@ -29,9 +29,19 @@ export function isLeaving(member: Member): boolean {
   return member.leaving !== undefined;
 }
 
-/** A locked member comes back. */
+/** Its host is locked or drained. It may go off at any moment, and then comes back. */
+export function hasTurn({ leaving }: Member): boolean {
+  return leaving === 'locked' || leaving === 'drained';
+}
+
 export function isLeavingForGood(member: Member): boolean {
-  return isLeaving(member) && member.leaving !== 'locked';
+  return isLeaving(member) && !hasTurn(member);
+}
+
+/** How many more voters can fail, once those that have been given away have stopped. */
+export function failuresToSpare(members: Member[]): number {
+  const staying = members.filter((member) => isHealthyVoter(member) && !isLeaving(member));
+  return Math.max(0, staying.length - majority(countVoters(members).voters));
 }
 
 export function countedVoters<S extends Member>(members: S[], target: S, isOut: (member: S) => boolean): S[] {

@@ -1,4 +1,5 @@
 import type { Finding } from './findings/finding.js';
+import { type Maintenance, maintenanceOf } from './maintenance.js';
 import { hostOf, isOverridden } from './members.js';
 import type {
   Alarm,
@@ -17,7 +18,7 @@ import type {
   Vitals,
 } from './model.js';
 import { isPod } from './nodes.js';
-import { countVoters } from './quorum.js';
+import { countVoters, failuresToSpare } from './quorum.js';
 import { newestSnapshot } from './snapshots.js';
 import type { View } from './view.js';
 import { labelOf } from './wording/members.js';
@@ -63,9 +64,12 @@ export interface Report extends ZoneTolerance {
   clusterId?: string;
   voters: number;
   healthyVoters: number;
+  /** It leaves out the members that have been given away: drained, locked, evicted or being removed. */
   failuresToSpare: number;
   leader?: string;
   members: MemberReport[];
+  /** Absent while no member's host is cordoned, drained or locked. */
+  maintenance?: Maintenance[];
   alarms: Alarm[];
   otherClusters?: OtherCluster[];
   /** Those that could be read. */
@@ -141,7 +145,8 @@ export function omitVitals(key: string, value: unknown): unknown {
 
 export function reportOf(view: View, findings: Finding[]): Report {
   const { members, etcd, topology } = view;
-  const { voters, healthy, spare } = countVoters(members);
+  const { voters, healthy } = countVoters(members);
+  const maintenance = members.flatMap((member) => maintenanceOf(view, member));
   const leader = members.find((member) => member.leader);
   return {
     system: view.profile.name,
@@ -158,10 +163,11 @@ export function reportOf(view: View, findings: Finding[]): Report {
       : { quorate: false, cause: etcd.cause, alarms: [] }),
     voters,
     healthyVoters: healthy,
-    failuresToSpare: spare,
+    failuresToSpare: failuresToSpare(members),
     ...zoneTolerance(members),
     leader: leader && labelOf(leader),
     members: members.map(memberReport),
+    maintenance: maintenance.length > 0 ? maintenance : undefined,
     certificates: etcd.certificates,
     lastSnapshot: newestSnapshot(view),
     findings,

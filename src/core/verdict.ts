@@ -39,6 +39,7 @@ export type ReasonCode =
   | 'OverrideSet'
   | 'Probed'
   | 'Locked'
+  | 'HoldsLock'
   | 'Unlocked';
 
 /** A request, as logs, metrics and the audit trail name it. */
@@ -48,6 +49,7 @@ export type Operation =
   | 'register-node'
   | 'cordon'
   | 'stop'
+  | 'drain'
   | 'remove-annotation'
   | 'remove-member'
   | 'evict-pod'

@@ -1,4 +1,4 @@
-import { isLock, isNodeUpdate, type NodeUpdateClaim, stateOfUpdate } from './claims/claim.js';
+import { isDrain, isLock, isNodeUpdate, type NodeUpdateClaim, stateOfUpdate } from './claims/claim.js';
 import { healthOf, type HostState, isStarted } from './health.js';
 import { type Past, timesOf } from './history.js';
 import { isInDoubt, machinesIn, matchNodes, matchPods, ordinalIn } from './matching.js';
@@ -44,7 +44,8 @@ function buildMembers<H extends Host>(
     .map((probed): Member<H> => {
       const placement = place(probed);
       const { match, inDoubt = false } = placement;
-      const own = claims.filter((claim) => claim.memberId === probed.id && !isNodeUpdate(claim));
+      const all = claims.filter(({ memberId }) => memberId === probed.id);
+      const own = all.filter((claim) => !isNodeUpdate(claim) && !isDrain(claim));
       const hadHost =
         (match.hosts.length > 0 && !inDoubt) ||
         (placement.hadHost ?? false) ||
@@ -53,7 +54,8 @@ function buildMembers<H extends Host>(
       const { health, detail } = healthOf(probed, etcd, hostStateOf(placement, hadHost));
       const ambiguous = inDoubt && (health !== 'silent' || !isStarted(probed));
       const terminating = match.hosts.some(isTerminating) ? 'terminating' : undefined;
-      const locked = placement.updates.some(isLock) ? 'locked' : undefined;
+      const drained = all.some(isDrain) ? 'drained' : undefined;
+      const turn = placement.updates.some(isLock) ? 'locked' : drained;
       // Field by field: V8 is slow at adding to a spread object, and this runs for every review.
       const member: Member<H> = {
         id: probed.id,
@@ -78,7 +80,7 @@ function buildMembers<H extends Host>(
         hadHost,
         offCluster: placement.atOtherMachine && !hadHost,
         match: ambiguous ? { ...match, kind: 'ambiguous' } : match,
-        leaving: own.length > 0 ? 'reserved' : (terminating ?? placement.leaving ?? locked),
+        leaving: own.length > 0 ? 'reserved' : (terminating ?? placement.leaving ?? turn),
         cordoning: placement.updates.some(({ intent }) => intent === 'Cordon'),
       };
       return past ? Object.assign(member, timesOf(member, past)) : member;
@@ -142,8 +144,9 @@ export function withNode(view: ControlPlaneView, node: NodeFacts): ControlPlaneV
     return view;
   const hosts = [...view.hosts.filter(({ name }) => name !== node.name), node];
   const past = { members, lastHostedAt, continuous: true, probedAt: now };
+  const { cordons, snapshots } = view;
   return controlPlaneView(
-    { quorum, now, profile, topology, etcd, claims, unusableCrds, hosts, externalEndpoints, snapshots: view.snapshots },
+    { quorum, now, profile, topology, etcd, claims, cordons, unusableCrds, hosts, externalEndpoints, snapshots },
     past,
   );
 }

@@ -4,6 +4,7 @@ import type {
   Alarm,
   Claim,
   ClientFiles,
+  CordonNote,
   EtcdProbe,
   Host,
   KnownSnapshots,
@@ -32,6 +33,7 @@ export interface View<H extends Host = Host> {
   /** The hosts could not be read, so a member that matches none proves nothing. */
   hostsUnknown?: boolean;
   claims: Claim[];
+  cordons?: CordonNote[];
   /** The CRDs, by name, that are missing or too old to store what is admitted. */
   unusableCrds?: string[];
   snapshots?: KnownSnapshots;

@@ -19,11 +19,27 @@ export type CheckCode =
   | 'EtcdUnreachable'
   | 'MemberUnreachable'
   | 'EtcdAlarm'
-  | 'ClockSkew';
+  | 'ClockSkew'
+  | 'PodNotReady'
+  | 'NoGate'
+  | 'ProtectionOff'
+  | 'NoSnapshot';
 
 /** One thing that `doctor` looked at. `skipped`: it could not. */
 export interface CheckResult {
-  check: 'installed' | 'permissions' | 'running' | 'certificate' | 'caller' | 'called' | 'etcd' | 'workloads';
+  check:
+    | 'installed'
+    | 'permissions'
+    | 'running'
+    | 'certificate'
+    | 'caller'
+    | 'called'
+    | 'etcd'
+    | 'workloads'
+    | 'pods'
+    | 'gates'
+    | 'protections'
+    | 'snapshot';
   result: 'ok' | 'warning' | 'failed' | 'skipped';
   code?: CheckCode;
   message: string;

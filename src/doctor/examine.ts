@@ -10,11 +10,13 @@ import { judgeCall, sendDryRuns } from './call.js';
 import { checkCaller } from './caller.js';
 import { checkCertificate } from './certificate.js';
 import { type CheckResult, skipped } from './check-result.js';
+import { checkGates } from './gates.js';
 import { checkCrds, checkInstallation, readInstallation } from './installation.js';
 import { checkEtcdAccess, checkRunning } from './liveness.js';
 import { checkPermissions } from './permissions.js';
+import { checkProtections, checkSnapshot } from './protections.js';
 import { checkStatefulSets } from './stateful-sets.js';
-import { checkEveryPod, diagnoseWorkload } from './workload.js';
+import { checkEveryPod, checkPods, diagnoseWorkload } from './workload.js';
 
 /** What this user may not look at is skipped, and says so. */
 function ifPermitted(check: CheckResult['check'], attempt: Promise<CheckResult>): Promise<CheckResult> {
@@ -42,20 +44,24 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
     .filter((each) => each.heartbeat && each.name !== CONTROL_PLANE_QUORUM)
     .map(({ name }) => name);
   const names = { namespace, configurationName, secretName: settings.certificates.secretName };
-  const pods = service ? await readGuardPods(api, namespace) : [];
+  const pods = await readGuardPods(api, namespace);
   const caller = checkCaller(webhooks, settings.webhook.clientCAFile !== undefined, published.state === 'running');
-  const [permissions, certificate, calls, unreached, setAccess, workloads] = await Promise.all([
-    ifPermitted('permissions', checkPermissions(api, namespace, settings, sets)),
-    ifPermitted('certificate', checkCertificate(api, names, serverNow(cluster))),
-    // Without the secret path, a dry run would only be told to try again.
-    caller.result === 'failed' ? undefined : sendDryRuns(api, view, webhooks),
-    checkEveryPod(api, pods),
-    Promise.all(sets.map(async (name) => checkEtcdAccess(name, await readGuard(cluster, name)))),
-    ifPermitted(
-      'workloads',
-      guardedStatefulSets(access).then((guarded) => checkStatefulSets(api, guarded)),
-    ),
-  ]);
+  const [permissions, certificate, calls, unreached, setAccess, workloads, ownPods, gates, snapshot] =
+    await Promise.all([
+      ifPermitted('permissions', checkPermissions(api, namespace, access.installed ?? settings, sets)),
+      ifPermitted('certificate', checkCertificate(api, names, serverNow(cluster))),
+      // Without the secret path, a dry run would only be told to try again.
+      caller.result === 'failed' ? undefined : sendDryRuns(api, view, webhooks),
+      checkEveryPod(api, service ? pods : []),
+      Promise.all(sets.map(async (name) => checkEtcdAccess(name, await readGuard(cluster, name)))),
+      ifPermitted(
+        'workloads',
+        guardedStatefulSets(access).then((guarded) => checkStatefulSets(api, guarded)),
+      ),
+      checkPods(api, namespace, pods),
+      ifPermitted('gates', checkGates(api, view, { namespace, settings: access.installed ?? settings, webhooks })),
+      checkSnapshot(api, view, settings, published.stored?.report?.lastSnapshot),
+    ]);
   const alarm = alarmIn(calls?.registration);
   const denial = calls?.deletion?.outcome === 'answered' ? calls.deletion.denial : undefined;
   const guard = alarm === undefined ? published : unableToPublish(published, alarm);
@@ -67,11 +73,15 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
     checkCrds(published) ?? checkInstallation(installation, heartbeat?.mode === 'warn'),
     permissions,
     checkRunning(guard, namespace, workload),
+    ...(ownPods ? [ownPods] : []),
     certificate,
     caller,
     unreached ?? called,
     checkEtcdAccess(CONTROL_PLANE_QUORUM, guard, denial),
     ...setAccess,
     workloads,
+    gates,
+    checkProtections(access.installed, view),
+    snapshot,
   ];
 }

@@ -1,4 +1,5 @@
 import type { Settings } from '../config/settings.js';
+import { GATE_TEMPLATE } from '../core/gates.js';
 import { GROUP } from '../core/names.js';
 import { SECTIONS } from '../core/trail/entry.js';
 import type { KubeApi } from '../kube/api.js';
@@ -19,7 +20,7 @@ const ACCOUNT = 'etcd-guard';
 /** What the guard needs. `statefulSets` are EtcdQuorum names. */
 function neededPermissions(
   namespace: string,
-  { webhook, certificates }: Settings,
+  { webhook, certificates, policy, guardControlPlane }: Settings,
   statefulSets: string[],
 ): Permission[] {
   const each = (verbs: string, group: string, resource: string, more: Partial<Permission> = {}): Permission[] =>
@@ -40,6 +41,12 @@ function neededPermissions(
     ...(issues ? each('create', '', 'secrets', { namespace }) : []),
     ...SECTIONS.flatMap((section) => each('get update', '', 'configmaps', { namespace, name: configMapOf(section) })),
     ...each('create', '', 'configmaps', { namespace }),
+    ...(policy.gateDrains && guardControlPlane
+      ? [
+          ...each('get', '', 'podtemplates', { namespace, name: GATE_TEMPLATE }),
+          ...each('list watch create delete', '', 'pods', { namespace }),
+        ]
+      : []),
     ...each('get create patch', '', 'events', { namespace: 'default' }),
     ...statefulSets.flatMap((quorum) => {
       const [home, ...name] = quorum.split('.');

@@ -1,9 +1,9 @@
-import type { V1Pod } from '@kubernetes/client-node';
-import type { Step } from '../core/wording/text.js';
+import type { CoreV1Event, V1Pod } from '@kubernetes/client-node';
+import { count, sh, type Step } from '../core/wording/text.js';
 import { ApiError, unlessStatus } from '../kube/api-error.js';
 import type { KubeApi } from '../kube/api.js';
 import { isReady } from '../kube/guard-pods.js';
-import { type CheckResult, failed } from './check-result.js';
+import { type CheckResult, failed, passed, warned } from './check-result.js';
 
 const NAME = 'etcd-guard';
 const MAX_CAUSES = 3;
@@ -20,10 +20,47 @@ function containerFault({ status }: V1Pod): string[] {
   return [exit ?? state?.waiting?.message ?? []].flat();
 }
 
+function readWarnings(api: KubeApi, namespace: string): Promise<{ items: CoreV1Event[] } | undefined> {
+  return unlessStatus([403], api.core.listNamespacedEvent({ namespace, fieldSelector: 'type=Warning' }));
+}
+
+/** What keeps a Pod from starting, or from staying up. */
+function faultsOf(pod: V1Pod, warnings: CoreV1Event[]): string[] {
+  const own = warnings.filter(
+    ({ involvedObject: { uid }, reason = '' }) =>
+      uid === pod.metadata?.uid && ['FailedMount', 'FailedScheduling'].includes(reason),
+  );
+  return [...containerFault(pod), ...own.flatMap(({ message }) => message ?? [])];
+}
+
+function stateOf({ status }: V1Pod): string {
+  const { state } = status?.containerStatuses?.[0] ?? {};
+  if (state?.running) return 'it runs, and is not ready; its Node may be down, or it cannot read etcd';
+  return state?.waiting?.reason ?? state?.terminated?.reason ?? status?.phase ?? 'no status yet';
+}
+
+/** One working replica answers for all, so the others' faults would otherwise stay hidden until it goes too. */
+export async function checkPods(api: KubeApi, namespace: string, pods: V1Pod[]): Promise<CheckResult | undefined> {
+  if (pods.length === 0) return undefined;
+  const failing = pods.filter((pod) => !isReady(pod));
+  const readiness = `${pods.length - failing.length} of the guard's ${count(pods.length, 'Pod')}`;
+  if (failing.length === 0) return passed('pods', `${readiness} ${pods.length === 1 ? 'is' : 'are'} ready.`);
+  const warnings = (await readWarnings(api, namespace))?.items ?? [];
+  const lines = failing.map(
+    (pod) =>
+      `${pod.metadata?.name ?? ''} on ${pod.spec?.nodeName ?? 'no Node'}: ${faultsOf(pod, warnings)[0] ?? stateOf(pod)}`,
+  );
+  const isBroken = (pod: V1Pod): boolean =>
+    !pod.status?.containerStatuses?.[0]?.state?.running && faultsOf(pod, warnings).length > 0;
+  const command = sh`kubectl logs ${failing[0]?.metadata?.name ?? ''} --namespace ${namespace}`;
+  const message = `Only ${readiness} ${pods.length - failing.length === 1 ? 'is' : 'are'} ready. ${lines.join('; ')}.`;
+  return (failing.some(isBroken) ? failed : warned)('pods', 'PodNotReady', message, { text: 'Read its log', command });
+}
+
 /** Why no Pod of the guard works, in the words of the kubelet and the controllers. */
 export async function diagnoseWorkload(api: KubeApi, namespace: string, pods: V1Pod[]): Promise<Diagnosis> {
   const [events, daemonSet] = await Promise.all([
-    unlessStatus([403], api.core.listNamespacedEvent({ namespace, fieldSelector: 'type=Warning' })),
+    readWarnings(api, namespace),
     unlessStatus([403, 404], api.apps.readNamespacedDaemonSet({ namespace, name: NAME })),
   ]);
   if (daemonSet?.status?.desiredNumberScheduled === 0 && daemonSet.status.observedGeneration)
@@ -31,14 +68,14 @@ export async function diagnoseWorkload(api: KubeApi, namespace: string, pods: V1
       causes: ['no Node has a control-plane role, or fits the nodeSelector'],
       fix: [{ text: 'On a managed cluster, set preset=none' }],
     };
-  const failing = pods.filter((pod) => !isReady(pod));
-  const warnings = (events?.items ?? []).filter(({ involvedObject: { kind, name, uid }, reason }) =>
-    kind === 'Pod'
-      ? failing.some(({ metadata }) => metadata?.uid === uid) &&
-        ['FailedMount', 'FailedScheduling'].includes(reason ?? '')
-      : pods.length === 0 && reason === 'FailedCreate' && name?.startsWith(NAME),
+  const warnings = events?.items ?? [];
+  const notCreated = warnings.filter(
+    ({ involvedObject: { name }, reason }) => pods.length === 0 && reason === 'FailedCreate' && name?.startsWith(NAME),
   );
-  const messages = [...failing.flatMap(containerFault), ...warnings.flatMap(({ message }) => message ?? [])];
+  const messages = [
+    ...pods.filter((pod) => !isReady(pod)).flatMap((pod) => faultsOf(pod, warnings)),
+    ...notCreated.flatMap(({ message }) => message ?? []),
+  ];
   const missing = messages.flatMap((message) => /hostPath type check failed: (\S+)/.exec(message)?.[1] ?? []);
   if (missing.length === 0) return { causes: [...new Set(messages)].slice(0, MAX_CAUSES), fix: [] };
   return {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { V1ValidatingWebhook } from '@kubernetes/client-node';
+import type { V1ValidatingWebhook, V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
 import { GROUP } from '../core/names.js';
-import { commits, unlessMissing } from './api-error.js';
+import { commits } from './api-error.js';
 import { type KubeApi, STRATEGIC_PATCH } from './api.js';
 
 const STRICT = `strict.${GROUP}`;
@@ -19,8 +19,11 @@ export function isArmed(webhooks: V1ValidatingWebhook[]): boolean | undefined {
 }
 
 /** Arms or disarms the webhook for unlabelled Nodes. True if that changed anything. */
-export async function setArmed(api: KubeApi, name: string, armed: boolean): Promise<boolean> {
-  const { webhooks = [] } = (await unlessMissing(api.admission.readValidatingWebhookConfiguration({ name }))) ?? {};
+export async function setArmed(
+  api: KubeApi,
+  { metadata: { name = '' } = {}, webhooks = [] }: V1ValidatingWebhookConfiguration,
+  armed: boolean,
+): Promise<boolean> {
   const strict = webhooks.find((each) => each.name === STRICT);
   const unlabelled = webhooks.find((each) => each.name === UNLABELLED);
   const rules = armed ? strict?.rules : undefined;

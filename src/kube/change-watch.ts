@@ -12,6 +12,7 @@ export class ChangeWatch {
   constructor(
     private readonly path: string,
     private readonly name?: string,
+    private readonly labelSelector?: string,
   ) {}
 
   /** Take this before a read. If it is the same later, nothing has changed, and what was read is still good. */
@@ -34,6 +35,7 @@ export class ChangeWatch {
       this.path,
       {
         name: this.name,
+        labelSelector: this.labelSelector,
         list: () => {
           forget();
           return Promise.resolve('');

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { staleAfter } from '../core/conditions.js';
 import type { FindingCode } from '../core/findings/finding.js';
+import { MAINTENANCE_STATES } from '../core/maintenance.js';
 import type { InvalidRecord } from '../core/model.js';
 import { API_VERSION } from '../core/names.js';
 import type { QuorumContent, QuorumStore, StoredQuorum } from '../core/ports.js';
@@ -63,6 +64,18 @@ const reportSchema = z.object({
   criticalZones: z.array(text).optional(),
   leader: optionalText,
   members: listOf(memberSchema),
+  maintenance: z
+    .array(
+      z.object({
+        node: text,
+        memberId: text,
+        state: z.enum(MAINTENANCE_STATES),
+        user: optionalText,
+        since: optionalTime,
+      }),
+    )
+    .optional()
+    .catch(undefined),
   alarms: listOf(z.object({ memberId: text, type: text })),
   otherClusters: z.array(z.object({ clusterId: text, url: text })).optional(),
   certificates: z
@@ -108,6 +121,14 @@ const quorumSchema = z
       .looseObject({
         objectUID: optionalText,
         reservations: listOf(claimSchema),
+        cordons: z
+          .array(z.object({ uid: text, nodeVersion: text, user: text, at: timestamp }))
+          .optional()
+          .catch(undefined),
+        gated: z
+          .object({ template: text, nodes: listOf(text) })
+          .optional()
+          .catch(undefined),
         position: z
           .object({ clusterId: text, raftIndex: z.number(), revision: z.number() })
           .optional()
@@ -124,6 +145,8 @@ const quorumSchema = z
     resourceVersion,
     keepsClaims: status?.objectUID === uid,
     claims: status && (status.objectUID ?? uid) === uid ? status.reservations : [],
+    cordons: status?.cordons,
+    gated: status?.gated,
     position: status?.position,
     heartbeat: status?.heartbeat,
     savedSnapshot: status?.savedSnapshot,
@@ -131,7 +154,8 @@ const quorumSchema = z
     report: reportSchema.safeParse(status).data,
   }));
 
-function statusOf({ uid, claims, report, position, heartbeat, savedSnapshot, conditions }: StoredQuorum): unknown {
+function statusOf(quorum: StoredQuorum): unknown {
+  const { uid, claims, cordons, gated, report, position, heartbeat, savedSnapshot, conditions } = quorum;
   return {
     ...report,
     conditions,
@@ -140,6 +164,8 @@ function statusOf({ uid, claims, report, position, heartbeat, savedSnapshot, con
     objectUID: uid,
     position,
     reservations: claims.map(storedForm),
+    cordons: cordons?.map((note) => ({ ...note, at: new Date(note.at).toISOString() })),
+    gated,
     heartbeat: heartbeat && { ...heartbeat, at: new Date(heartbeat.at).toISOString() },
   };
 }

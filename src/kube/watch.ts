@@ -21,6 +21,7 @@ export interface Watcher {
   list(): Promise<string>;
   /** Follows only the object of this name, which is all that a Role with `resourceNames` allows. */
   name?: string;
+  labelSelector?: string;
   opened?(): void;
   changed(metadata: Metadata, type: string): void;
   /** Events may have been missed. */
@@ -52,6 +53,7 @@ async function watchOnce(
     allowWatchBookmarks: 'true',
     timeoutSeconds: String(seconds),
     ...(watcher.name !== undefined && { fieldSelector: `metadata.name=${watcher.name}` }),
+    ...(watcher.labelSelector !== undefined && { labelSelector: watcher.labelSelector }),
   });
   const { connection } = api;
   const { server, address } = connection;

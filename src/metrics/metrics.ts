@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { isNodeUpdate } from '../core/claims/claim.js';
+import { isNodeUpdate, isTurn } from '../core/claims/claim.js';
 import { FINDING_CODES } from '../core/findings/finding.js';
+import { MAINTENANCE_STATES } from '../core/maintenance.js';
 import type { Report } from '../core/report.js';
 import type { View } from '../core/view.js';
 import { registerVitals } from './vitals.js';
@@ -32,14 +33,25 @@ export class Metrics {
     registers: [this.registry],
   });
   private readonly findings = this.gauge('findings', 'Findings that are up.', ['quorum', 'code']);
+  private readonly maintenance = this.gauge('maintenance', 'Members whose host is cordoned, drained or locked.', [
+    'quorum',
+    'state',
+  ]);
   private readonly perQuorum: [Gauge, (report: Report, view: View) => number][] = [
     [this.gauge('etcd_reachable', 'Whether the member list can be read.'), (report) => Number(report.reachable)],
     [this.gauge('voters', "Voters in etcd's member list."), (report) => report.voters],
     [this.gauge('healthy_voters', 'Voters that serve linearizable reads.'), (report) => report.healthyVoters],
-    [this.gauge('failures_to_spare', 'Healthy voters beyond a majority.'), (report) => report.failuresToSpare],
+    [
+      this.gauge('failures_to_spare', 'Healthy voters beyond a majority, less those given away.'),
+      (report) => report.failuresToSpare,
+    ],
     [
       this.gauge('reservations', 'Reservations that are held.'),
-      (_, view) => view.claims.filter((claim) => !isNodeUpdate(claim)).length,
+      (_, view) => view.claims.filter((claim) => !isNodeUpdate(claim) && !isTurn(claim)).length,
+    ],
+    [
+      this.gauge('turn_held_seconds', 'How long the oldest drain or lock has stood.'),
+      (_, { claims, now }) => Math.max(0, ...claims.filter(isTurn).map(({ reservedAt }) => (now - reservedAt) / 1000)),
     ],
     [this.gauge('last_observation_timestamp_seconds', 'When this replica last probed.'), (_, view) => view.now / 1000],
   ];
@@ -84,6 +96,11 @@ export class Metrics {
       else gauge.remove({ quorum });
     }
     if (guarded) for (const result of ['Succeeded', 'Cancelled']) this.removals.inc({ quorum, result }, 0);
+    for (const state of MAINTENANCE_STATES) {
+      if (guarded)
+        this.maintenance.set({ quorum, state }, report.maintenance?.filter((each) => each.state === state).length ?? 0);
+      else this.maintenance.remove({ quorum, state });
+    }
     for (const code of FINDING_CODES) {
       if (guarded)
         this.findings.set({ quorum, code }, report.findings.filter((finding) => finding.code === code).length);

@@ -17,8 +17,8 @@ export interface ObserveOptions {
 export type PendingQuorum = QuorumContent | undefined | Promise<QuorumContent | undefined>;
 
 /** The part of a view that comes from the EtcdQuorum. */
-export function storedFacts(stored: QuorumContent | undefined): Pick<View, 'claims' | 'unusableCrds'> {
-  return { claims: stored?.claims ?? [], unusableCrds: unusableCrdsIn(stored?.report) };
+export function storedFacts(stored: QuorumContent | undefined): Pick<View, 'claims' | 'cordons' | 'unusableCrds'> {
+  return { claims: stored?.claims ?? [], cordons: stored?.cordons, unusableCrds: unusableCrdsIn(stored?.report) };
 }
 
 /** Observes one etcd and the objects that host it. Every observation probes afresh. */

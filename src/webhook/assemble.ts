@@ -12,6 +12,7 @@ import { type DecisionRecord, reviewHandler, type ReviewHandler } from './handle
 export interface WebhookParts {
   cluster: Pick<Cluster, 'api' | 'quorums'>;
   settings: { mode: Mode; policy: Policy; timing: { probeInterval: number } };
+  namespace: string;
   identity: string;
   events: EventSink;
   trail: TrailSink;
@@ -25,7 +26,7 @@ const CACHED_VIEW_INTERVALS = 4;
 export function handlerOver(
   plane: ControlPlaneObserver,
   sets: StatefulSetObserver[],
-  { cluster, settings, identity, clock, log, events, trail, onDecision }: WebhookParts,
+  { cluster, settings, namespace, identity, clock, log, events, trail, onDecision }: WebhookParts,
 ): ReviewHandler {
   const { mode, policy, timing } = settings;
   return reviewHandler({
@@ -40,6 +41,7 @@ export function handlerOver(
     },
     policy,
     mode,
+    namespace,
     identity,
     cachedViewMaxAgeMs: CACHED_VIEW_INTERVALS * timing.probeInterval,
     log,

@@ -2,6 +2,7 @@ import { decideBlind } from '../core/decide/decide.js';
 import { type Disruption, ofNode, ofPod } from '../core/decide/disruption.js';
 import { changeBetween } from '../core/decide/node-change.js';
 import type { Policy } from '../core/decide/policy.js';
+import { nodeOfGate } from '../core/gates.js';
 import type { Mode } from '../core/model.js';
 import { looksLikeEtcdHost } from '../core/nodes.js';
 import { profileOfNode } from '../core/profiles/detection.js';
@@ -25,7 +26,11 @@ function disruptionsIn(subject: Subject, user: string, policy: Policy): Disrupti
       ];
     }
     case 'delete-pod':
-      return [ofPod(undefined, 'delete-pod', subject.pod)];
+      return [
+        nodeOfGate(subject.pod.name) !== undefined
+          ? { kind: 'drain', members: [] }
+          : ofPod(undefined, 'delete-pod', subject.pod),
+      ];
     case 'evict-pod':
     case 'scale':
     case 'delete-claim':

@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { type Guard, startLab } from '../lab/index.js';
 import { blockedRemoval } from './blocked.js';
 import { checkStop } from './check.js';
+import { drainCost } from './drains.js';
 import { dryRunCost, frozenVerdict, scale } from './dry-run.js';
 import { idle } from './idle.js';
 import { lockedStall, ruleCost } from './locks.js';
@@ -36,6 +37,7 @@ const GROUPS = {
   'dry-run': inLab(dryRunCost),
   rules: ruleCost,
   lock: inLab(lockedStall),
+  drain: inLab(drainCost),
   frozen: inLab(frozenVerdict),
   snapshots,
   scale,

@@ -1,4 +1,5 @@
 import { DISTURBANCES, GUARD_BLINDERS, MEMBER_FAILURES, SKEW } from './disturbances.js';
+import { drainEveryHost } from './drains.js';
 import * as falseIntent from './false-intent.js';
 import { HOST_CONFUSIONS } from './hosts.js';
 import { deleteOneTooMany, killAtSteps, killWholeGuard, lookAround, removeOwnMachine, STEPS } from './rounds.js';
@@ -45,6 +46,10 @@ const turnsUnder = (...kinds: string[]): Round => ({
   title: `locks, cordons and policy: ${kinds.join(' + ') || 'no fault'}`,
   play: (stage) => takeTurns(stage, kinds),
 });
+const drainsUnder = (...kinds: string[]): Round => ({
+  title: `drains: ${kinds.join(' + ') || 'no fault'}`,
+  play: (stage) => drainEveryHost(stage, kinds),
+});
 const killsAt = (steps: string[]): Round => ({
   title: `kill the guard: ${steps.join(', ')}`,
   play: (stage) => killAtSteps(stage, steps),
@@ -80,6 +85,7 @@ export const ACTS: Act[] = [
       ONE_TOO_MANY,
       turnsUnder(),
       turnsUnder(KILL, REPLICA),
+      drainsUnder(KILL, REPLICA),
       stormOf(SKEW, SKEW),
     ],
     share: 0.5,
@@ -139,8 +145,10 @@ export function seededRound(stage: Stage): Round {
     ]);
   }
   if (roll < 0.35) return surveyOf(...seededKinds(stage));
-  if (spec.wiring === 'failover' && roll < 0.47)
-    return turnsUnder(...[random.pick([...FAILURES, ...BLINDERS]), REPLICA].filter(() => random.chance(0.6)));
+  if (spec.wiring === 'failover' && roll < 0.55)
+    return (roll < 0.45 ? turnsUnder : drainsUnder)(
+      ...[random.pick([...FAILURES, ...BLINDERS]), REPLICA].filter(() => random.chance(0.6)),
+    );
   if (roll > 0.96) return stormOf(QUOTA);
   const others = [random.chance(0.35) ? [REPLICA] : [], random.chance(0.06) ? [API_RESTART] : []].flat();
   return stormOf(...seededKinds(stage), ...others);

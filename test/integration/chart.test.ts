@@ -33,13 +33,26 @@ test.each(PRESETS)('deploy/manifests/%s.yaml is in step with the chart (if not: 
 
 describe('the config file', () => {
   test("has the program's own defaults", async () => {
-    expect(settingsSchema.parse(configOf(await render()))).toEqual(settingsSchema.parse({}));
+    expect(settingsSchema.parse(configOf(await render({ preset: 'k3s' })))).toEqual(settingsSchema.parse({}));
+  });
+
+  test.each([
+    [{}, true],
+    [{ stopDepartingApiServer: false }, false],
+    [{ webhook: { url: 'https://10.0.0.1:8443' } }, false],
+    [{ etcdClient: { secretName: 'etcd' } }, false],
+    [{ preset: 'kubespray' }, false],
+    [{ preset: 'kubespray', stopDepartingApiServer: true }, true],
+  ])('with %j has stopDepartingApiServer: %s', async (values, expected) => {
+    expect(configOf(await render(values)).stopDepartingApiServer).toBe(expected);
   });
 
   test('carries the values, and changing it restarts the Pods', async () => {
     const values = { mode: 'warn', timing: { heartbeat: '5s' }, statefulSets: EVERYTHING.statefulSets };
     const [plain, changed] = [await render(), await render(values)];
-    expect(settingsSchema.parse(configOf(changed))).toEqual(settingsSchema.parse(values));
+    expect(settingsSchema.parse(configOf(changed))).toEqual(
+      settingsSchema.parse({ ...values, stopDepartingApiServer: true }),
+    );
     const checksum = (objects: any[]): unknown => one(objects, 'DaemonSet').spec.template.metadata.annotations;
     expect(checksum(changed)).not.toEqual(checksum(plain));
   });
@@ -134,10 +147,24 @@ describe('the workload', () => {
     ['k3s', '/var/lib/rancher/k3s/server/tls/etcd', ['server-ca.crt', 'client.crt', 'client.key']],
     ['rke2', '/var/lib/rancher/rke2/server/tls/etcd', ['server-ca.crt', 'client.crt', 'client.key']],
   ])('on %s mounts three single files', async (preset, folder, files) => {
-    const { spec } = one(await render({ preset }), 'DaemonSet').spec.template;
+    const { spec } = one(await render({ preset, stopDepartingApiServer: false }), 'DaemonSet').spec.template;
     expect(hostPaths(spec)).toEqual(files.map((file) => ({ path: `${folder}/${file}`, type: 'File' })));
     expect(spec.containers[0].volumeMounts.filter((mount: any) => !mount.readOnly)).toEqual([]);
   });
+
+  test('starts on a host that has no folder of manifests', async () => {
+    const { spec } = one(await render(), 'DaemonSet').spec.template;
+    expect(hostPaths(spec)).toContainEqual({ path: '/etc/kubernetes/manifests', type: 'DirectoryOrCreate' });
+  });
+
+  test.each([{ preset: 'none' }, { policy: { gateDrains: false } }])(
+    'with %j has no gates, and no right to make Pods',
+    async (values) => {
+      const objects = await render(values);
+      expect(one(objects, 'PodTemplate')).toBeUndefined();
+      expect(JSON.stringify(objects.filter(({ kind }) => kind === 'Role'))).not.toContain('"pods"');
+    },
+  );
 
   test('with preset=none has no access to any host', async () => {
     const { spec } = one(await render({ preset: 'none' }), 'Deployment').spec.template;

@@ -29,10 +29,10 @@ export interface Admitted {
   user?: string;
 }
 
-/** A lock, or a cordon where unsafe ones are refused, has taken effect. The guard looked after `since`. */
+/** A lock, a drain, or a cordon where unsafe ones are refused, has taken effect. The guard looked after `since`. */
 export interface Granted {
   type: 'granted';
-  operation: 'lock' | 'cordon';
+  operation: 'lock' | 'drain' | 'cordon';
   host: string;
   members: string[];
   since: number;

@@ -30,14 +30,18 @@ export function alreadyLeaving(history: History, departure: Departure): string[]
     );
 }
 
-/** Running members that someone has the right to switch off. A lock counts against everything, a cordon against grants. */
+/** Running members that someone has the right to switch off. A lock or a drain counts against everything. A cordon counts against locks and cordons. */
 function alreadyGranted(history: History, departure: Departure): string[] {
   const { type, since, at } = departure;
+  // The other cordoned hosts are waiting for one that has been drained.
+  const isDrained = (host: string): boolean =>
+    history.between('granted', 0, at).some((other) => other.operation === 'drain' && other.host === host);
+  const countsCordons = type === 'granted' && !isDrained(departure.host);
   return history
     .between('granted', 0, type === 'sent' ? since : at)
     .filter(
       (other) =>
-        other !== departure && (other.operation === 'lock' || type === 'granted') && at < (other.until ?? Infinity),
+        other !== departure && (other.operation !== 'cordon' || countsCordons) && at < (other.until ?? Infinity),
     )
     .filter((other) => history.between('restored', other.since, at).length === 0)
     .filter(

@@ -10,6 +10,7 @@ import {
   ofScale,
   ofVolumeClaim,
 } from '../../src/core/decide/disruption.js';
+import { mendsWithTime } from '../../src/core/decide/drain.js';
 import { changeBetween, ofMetadataChange } from '../../src/core/decide/node-change.js';
 import { planRetirement } from '../../src/core/decide/retirement.js';
 import { host, viewOf } from './scenario.js';
@@ -34,6 +35,7 @@ function allVerdictsOn(given: any): any[] {
     cordon: onNode('cordon'),
     stop: onNode('stop'),
     lock: onNode('lock'),
+    drain: onNode('drain'),
     cordonToRetire: onNode('cordon-to-retire'),
     annotate: onNode('remove-annotation'),
     register: (name) => ofRegistration(view, host(system, name, { roles: [], addresses: given.addresses })),
@@ -63,13 +65,14 @@ const isUnsaid = ({ operation, outcome }: any) => operation === 'update-node' &&
 /** The verdicts on the request that a case makes, but for those on an update that its sender never hears of. */
 export const verdictsOn = (given: any): any[] => allVerdictsOn(given).filter((verdict) => !isUnsaid(verdict));
 
-/** What a case came to, under the keys with which it says what it expects: `expect`, and perhaps `claims` and `unsaid`. */
+/** What a case came to, under the keys with which it says what it expects: `expect`, and perhaps `claims`, `retried` and `unsaid`. */
 export function resultOf(given: any): { actual: object; expected: object } {
   const all = allVerdictsOn(given);
   const said = all.filter((verdict) => !isUnsaid(verdict));
   const result = {
     expect: said.map(({ outcome, code }) => `${outcome} ${code}`).join() || 'nothing',
     claims: said[0]?.claim ?? null,
+    retried: said[0] && mendsWithTime(said[0]),
     unsaid: all.filter(isUnsaid).map(({ code }) => code),
   };
   const stated = (from: any) =>

@@ -33,6 +33,7 @@ export const REQUEST_FILES = [
   'intent',
   'one-answer',
   'kinds',
+  'drains',
 ];
 
 export function load(file: string): [string, any][] {
@@ -133,6 +134,7 @@ export function viewOf(given: any): any {
   const claims = [
     ...Object.entries(given.reserved ?? {}).map(([name, facts]) => claim(name, facts)),
     ...(given.locked ?? []).map(turn('Lock')),
+    ...(given.drained ?? []).map(turn('Drain')),
     ...(given.cordoning ?? []).map(turn('Cordon')),
   ];
   const facts: any = { now: given.now ?? NOW, etcd, hosts, claims, unusableCrds: given.unusableCrds };

@@ -1,5 +1,6 @@
 import {
   FINALIZER,
+  type Gate,
   type LogPosition,
   type NodePatch,
   type NodeFacts,
@@ -14,6 +15,7 @@ import {
 export interface Objects {
   nodes: NodeFacts[];
   pods: PodFacts[];
+  gates: Gate[];
   records: RemovalRecord[];
   quorum?: StoredQuorum;
 }
@@ -26,7 +28,7 @@ function patched(current: Record<string, string>, changes: Record<string, string
 
 /** The API server's storage: versions, compare-and-swaps and finalizers. Every method is one atomic step. */
 export class SimulatedApiServer {
-  objects: Objects = { nodes: [], pods: [], records: [] };
+  objects: Objects = { nodes: [], pods: [], gates: [], records: [] };
   private revision = 0;
 
   /** `onChange` hears of every write, with the objects as they were before it. */

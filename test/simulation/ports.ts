@@ -13,6 +13,7 @@ export interface Ports {
   readNode: ports.ReadNode;
   nodeWriter: ports.NodeWriter;
   pods: ports.StatefulSetSource;
+  gates: ports.GateStore;
   /** The EtcdQuorum as the companion reaches it, and as the webhook does. */
   quorums: ports.QuorumStore;
   webhookQuorums: ports.QuorumStore;
@@ -103,6 +104,17 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
           pods: api.objects.pods,
           seeds: [],
         })),
+    },
+    gates: {
+      list: () => link.toApi(() => ({ template: 'template', gates: api.objects.gates })),
+      create: (name, nodeName) =>
+        link.toApi(() => {
+          const { gates } = api.objects;
+          if (!gates.some((gate) => gate.name === name))
+            api.replace({ gates: [...gates, { name, nodeName, uid: api.newUid(), isOutdated: false }] });
+        }),
+      delete: ({ uid }) =>
+        link.toApi(() => api.replace({ gates: api.objects.gates.filter((gate) => gate.uid !== uid) })),
     },
     removals: {
       list: () => {

@@ -8,6 +8,7 @@ import {
   isControlPlane,
   Judge,
   keepClaims,
+  keepGates,
   type Log,
   type NodeFacts,
   nodeSafety,
@@ -25,7 +26,7 @@ import {
   type Verdict,
   type View,
 } from './source.js';
-import { SETTINGS, STATEFUL_SET, type World } from './world.js';
+import { GUARD_NAMESPACE, SETTINGS, STATEFUL_SET, type World } from './world.js';
 
 /** Replaces some of a process's ports. */
 export type Mutation = (ports: Ports, world: World) => Partial<Ports>;
@@ -97,7 +98,7 @@ export class Replica {
     };
     const sets = this.world.kind === 'StatefulSet' ? [this.set] : [];
     const parts = { plane: this.plane, sets, store, readNode, clock, after, policy, mode };
-    return new Judge({ ...parts, identity: 'guard', cachedViewMaxAgeMs: 12_000 });
+    return new Judge({ ...parts, namespace: GUARD_NAMESPACE, identity: 'guard', cachedViewMaxAgeMs: 12_000 });
   }
 
   /** One pass at a time. A wake during a pass makes another follow it. */
@@ -164,7 +165,15 @@ export class Replica {
     const { nodeWriter: nodes, quorums, removals, membership, readNode, clock, timing } = this.ports;
     const { mode } = this.world;
     const parts = { nodes, quorums, membership, readNode, clock, log, events: { emit: ignore }, mode };
-    const state = await this.remover.run();
+    let state = await this.remover.run();
+    const { gates } = this.ports;
+    // Every call here is a chance of a fault, so histories with no drain are spared these.
+    while (
+      this.world.hasGates &&
+      isControlPlane(state.view) &&
+      (await keepGates({ ...parts, gates }, { ...state, view: state.view }))
+    )
+      state = await this.remover.run();
     const { view, records } = state;
     await keepClaims({ ...parts, reservationLapse: timing.reservationLapse }, state);
     if (!isControlPlane(view)) return;

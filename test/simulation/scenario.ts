@@ -1,6 +1,7 @@
 import type { History } from '../promises/history.js';
 import { deleteMachine } from './cluster-api.js';
 import { Deployment } from './deployment.js';
+import * as drains from './drain-actions.js';
 import { renameHost, reuseAddress } from './host-actions.js';
 import * as machines from './machine-actions.js';
 import * as nodes from './node-actions.js';
@@ -9,7 +10,7 @@ import * as pods from './pod-actions.js';
 import { askToStop, status } from './questions.js';
 import { cutOffThen, deleteWithComplication, falseWitness, rebootAndTidy } from './races.js';
 import type { Mutation } from './replica.js';
-import { FINALIZER } from './source.js';
+import { type Claim, FINALIZER } from './source.js';
 import type { System } from './systems.js';
 import * as turns from './turn-actions.js';
 import { STATEFUL_SET, World } from './world.js';
@@ -63,6 +64,10 @@ const CONTROL_PLANE: Weighted = [
 ];
 
 const POLICY_ACTIONS = [turns.lock, turns.unlock, turns.guardedCordon, nodes.deleteByBannedUser];
+
+const DRAINS = [drains.drainAndReboot, drains.drainAndUncordon];
+/** One control plane in three has its hosts drained and rebooted, beside all the rest. */
+const hasDrains = (seed: number): boolean => seed % 3 === 2;
 
 const expand = (weighted: Weighted): nodes.Action[] =>
   weighted.flatMap(([weight, action]) => Array<nodes.Action>(weight).fill(action));
@@ -148,13 +153,19 @@ async function settle(world: World, guard: Deployment): Promise<void> {
   if (random.chance(0.5) && !isIdle(world)) await passAfter(world, guard, 1000);
   for (const member of etcd.members.filter(({ started }) => started)) machines.powerOn(world, member);
   world.distribution?.retry();
+  drains.uncordonDrained(world);
   for (const ms of [1000, 130_000, 800_000, 1000, 1_900_000, 1000])
     if (!isIdle(world)) await passAfter(world, guard, ms);
+  const stuck = isIdle(world) ? await drains.finishDrains(world, guard, () => passAfter(world, guard, 1000)) : [];
   const { records, quorum, nodes: all } = api.objects;
-  const isWaiting = (id: string): boolean => world.kind === 'StatefulSet' && !etcd.members.find((m) => m.id === id)?.up;
+  const isWaiting = (id: string): boolean => !etcd.members.find((m) => m.id === id)?.up;
+  // A Pod's or a host's turn lasts until its member is back.
+  const mayStand = ({ intent, memberId }: Claim): boolean =>
+    ['Evicted', 'Drain'].includes(intent) && isWaiting(memberId);
   const leftovers = [
     ...records.filter(({ status }) => !/Succeeded|Cancelled/.test(status.phase)).map(({ name }) => `removal ${name}`),
-    ...(quorum?.claims ?? []).filter(({ memberId }) => !isWaiting(memberId)).map(({ name }) => `claim ${name}`),
+    ...(quorum?.claims ?? []).filter((claim) => !mayStand(claim)).map(({ name }) => `claim ${name}`),
+    ...stuck.map((host) => `the waiting drain of ${host}`),
     ...all.filter(({ deletedAt }) => deletedAt).map(({ name }) => `terminating Node ${name}`),
   ];
   history.add({ type: 'settled', quorate: etcd.quorate, blocked: [], leftovers });
@@ -174,6 +185,8 @@ export async function simulate(
 ): Promise<History> {
   const world = new World(seed, { system, policy, plain });
   const { random } = world;
+  world.hasGates =
+    world.kind === 'ControlPlane' && (actions?.some((each) => DRAINS.includes(each)) ?? (!plain && hasDrains(seed)));
   found(world);
   const guard = new Deployment(world, random.pick([1, 2, 2, 3]), mutation);
   const onWatchEvent = world.onWatchEvent;
@@ -181,7 +194,7 @@ export async function simulate(
   if (random.chance(0.9)) await passAfter(world, guard, 0);
   world.onWatchEvent = onWatchEvent;
   world.faultRate = random.pick([0, 0.01, 0.04, 0.12]);
-  const all = ACTIONS[world.system.name];
+  const all = [...ACTIONS[world.system.name], ...(world.hasGates ? expand(DRAINS.map((action) => [15, action])) : [])];
   scheduleBursts(world, guard, actions ?? (plain ? all.filter((action) => !POLICY_ACTIONS.includes(action)) : all));
   await world.scheduler.run();
   [world.faultRate, world.calm, world.onWatchEvent] = [0, true, () => undefined];

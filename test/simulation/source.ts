@@ -1,14 +1,17 @@
 /** All that the simulation takes from src. */
 export { keepClaims } from '../../src/companion/claim-keeper.js';
+export { keepGates } from '../../src/companion/gate-keeper.js';
 export { type NodeWriter, reconcileNodes } from '../../src/companion/node-reconciler.js';
 export { publish } from '../../src/companion/publisher.js';
 export { Remover } from '../../src/companion/remover.js';
 export { settingsSchema } from '../../src/config/settings.js';
 export { decide } from '../../src/core/decide/decide.js';
 export { ofMember } from '../../src/core/decide/disruption.js';
+export { mendsWithTime } from '../../src/core/decide/drain.js';
 export { nodeSafety } from '../../src/core/decide/node-safety.js';
 export { planRetirement, type Retirement } from '../../src/core/decide/retirement.js';
 export { findingsOf } from '../../src/core/findings/index.js';
+export type { Gate } from '../../src/core/gates.js';
 export type * from '../../src/core/model.js';
 export * from '../../src/core/names.js';
 export type { NodePatch } from '../../src/core/node-patch.js';

@@ -17,6 +17,7 @@ const POLICIES = [
   { minVoters: 4, minHealthyFor: '10s' },
   { rules: RULES },
 ].map((policy) => settingsSchema.parse({ policy }).policy);
+export const GUARD_NAMESPACE = 'etcd-guard';
 export const STATEFUL_SET = { namespace: 'shop', name: 'etcd' };
 /** The API server's request timeout. Nothing commits later than this after it was asked for. */
 export const LATEST_COMMIT_MS = 60_000;
@@ -39,6 +40,9 @@ export class World {
   readonly kind: 'ControlPlane' | 'StatefulSet';
   readonly mode: Mode;
   readonly policy: typeof SETTINGS.policy;
+  hasGates = false;
+  /** The scripts that have drained a host, or still wait to. */
+  readonly drains: { host: string; waits: boolean }[] = [];
   /** The chance that any one call goes wrong. */
   faultRate = 0;
   /** The faults are over. */
@@ -67,6 +71,11 @@ export class World {
     return this.kind === 'StatefulSet' || this.etcd.quorate;
   }
 
+  /** A host has been renamed, or has taken another's address. Only an operator can say which member it has. */
+  get isConfused(): boolean {
+    return this.history.all('fault').some(({ kind }) => /renam|address/.test(kind));
+  }
+
   fault(kind: string, detail?: string): void {
     this.history.add({ type: 'fault', kind, detail });
   }
@@ -86,7 +95,10 @@ export class World {
     const after = this.api.objects;
     if (this.kind === 'ControlPlane') this.etcd.write();
     for (const { name, memberId, intent } of before.quorum?.claims ?? [])
-      if (!['Evicted', 'Lock', 'Cordon'].includes(intent) && !after.quorum?.claims.some((other) => other.name === name))
+      if (
+        !['Evicted', 'Lock', 'Drain', 'Cordon'].includes(intent) &&
+        !after.quorum?.claims.some((other) => other.name === name)
+      )
         history.add({ type: 'kept', member: memberId });
     for (const { name, spec, status } of after.records.filter((record) => !before.records.includes(record)))
       if (status.phase === 'Cancelled')
@@ -109,7 +121,8 @@ export class World {
   private recordReleases(before: Objects): void {
     for (const { name: host, uid, cordoned, annotations } of before.nodes) {
       const node = this.api.objects.nodes.find((other) => other.uid === uid);
-      if (cordoned && !node?.cordoned) this.history.add({ type: 'released', operation: 'cordon', host });
+      for (const operation of cordoned && !node?.cordoned ? (['cordon', 'drain'] as const) : [])
+        this.history.add({ type: 'released', operation, host });
       if (LOCK_ANNOTATION in annotations && node?.annotations[LOCK_ANNOTATION] !== annotations[LOCK_ANNOTATION])
         this.history.add({ type: 'released', operation: 'lock', host });
     }

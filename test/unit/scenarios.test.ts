@@ -18,7 +18,9 @@ describe.each(REQUEST_FILES)('%s', (file) => {
     for (const text of given.never ?? []) expect(describeVerdict(verdicts[0])).not.toContain(text);
     for (const verdict of verdicts) {
       const isClaimedByWebhook = ['delete-node', 'remove-annotation', 'evict-pod'].includes(verdict.operation);
-      const goes = isClaimedByWebhook && ['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code);
+      const takesTurn = verdict.operation === 'drain' && verdict.outcome !== 'refuse';
+      const goes =
+        takesTurn || (isClaimedByWebhook && ['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code));
       if (!('claims' in given) && verdict.operation !== 'cordon') expect(verdict.claim !== undefined).toBe(goes);
       expect(warningsOf(verdict).join()).not.toMatch(/\n|undefined/);
     }

@@ -20,7 +20,11 @@ function threeVoters(): World {
 async function after(line: string): Promise<World> {
   const world = threeVoters();
   const guard = new Deployment(world, 1);
-  world.scheduler.spawn(0, () => runCommandLine(world, guard, line).then(() => guard.reconcile()));
+  world.scheduler.spawn(0, async () => {
+    await guard.reconcile();
+    await runCommandLine(world, guard, line);
+    await guard.reconcile();
+  });
   await world.scheduler.run();
   return world;
 }

@@ -21,7 +21,16 @@ export function webhookOver(plane: any, sets: any[], policy: any, changes: objec
   const timers = new Set<() => void>();
   const store = new MemoryQuorumStore();
   const judge = new Judge({
-    ...{ plane, sets, store, policy, mode: 'enforce', identity: 'guard', cachedViewMaxAgeMs: 1000 },
+    ...{
+      plane,
+      sets,
+      store,
+      policy,
+      mode: 'enforce',
+      namespace: 'etcd-guard',
+      identity: 'guard',
+      cachedViewMaxAgeMs: 1000,
+    },
     clock: { now: () => NOW, monotonic: () => 0, sleep: async () => undefined },
     after: (_, run) => (timers.add(run), () => void timers.delete(run)),
     readNode: async (name) => plane.last?.hosts.find((node) => node.name === name),

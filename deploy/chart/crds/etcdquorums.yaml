@@ -60,7 +60,7 @@ spec:
                 clusterId: { type: string, description: 'etcd''s cluster ID, in lower-case hex.' }
                 voters: { type: integer, description: How many members vote. Learners do not. }
                 healthyVoters: { type: integer, description: How many voters serve linearizable reads. }
-                failuresToSpare: { type: integer, description: How many more voters can fail before quorum is lost. }
+                failuresToSpare: { type: integer, description: 'How many more voters can fail before quorum is lost, once those that are drained, locked or leaving have stopped.' }
                 survivesZoneLoss: { type: boolean, description: Whether quorum outlasts the loss of any one zone. Absent if a zone is not known. }
                 criticalZones: { type: array, items: { type: string }, description: The zones whose loss ends quorum. }
                 leader: { type: string, description: The name of etcd's leader. }
@@ -100,6 +100,33 @@ spec:
                       raftIndex: { type: integer, description: The last entry that it knows to be committed. }
                       raftLag: { type: integer, description: How many committed entries it has yet to apply. }
                       latencyMs: { type: integer, description: How long its Status call took. }
+                maintenance:
+                  description: The members whose hosts are cordoned, drained or locked.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      node: { type: string, description: The Node. }
+                      memberId: { type: string, description: The member on it. }
+                      state: { type: string, description: 'cordoned, drained or locked.' }
+                      user: { type: string, description: Who did it. Absent where no guard saw the request. }
+                      since: { type: string, format: date-time, description: When it was done. }
+                cordons:
+                  description: The guard's notes of who cordoned a member's Node.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      uid: { type: string, description: The Node's UID. }
+                      nodeVersion: { type: string, description: The version of the Node that was cordoned. }
+                      user: { type: string, description: Who asked. }
+                      at: { type: string, format: date-time, description: When it was admitted. }
+                gated:
+                  description: The Nodes that have had a gate Pod. One that is cordoned and has lost its gate has been drained.
+                  type: object
+                  properties:
+                    template: { type: string, description: The UID of the PodTemplate that the gates were made from. }
+                    nodes: { type: array, items: { type: string }, description: The Nodes' UIDs. }
                 alarms:
                   description: The alarms that etcd has raised.
                   type: array
@@ -158,14 +185,14 @@ spec:
                             text: { type: string, description: The step in words. }
                             command: { type: string, description: 'The command to type, if there is one.' }
                 reservations:
-                  description: Members that were admitted to leave, or whose Node is locked or being cordoned. Every change is a compare-and-swap.
+                  description: Members that were admitted to leave, or whose Node is locked, drained or being cordoned. Every change is a compare-and-swap.
                   type: array
                   items:
                     type: object
                     required: [name, intent, clusterId, memberId, object, reservedAt, phase]
                     properties:
                       name: { type: string, description: 'The reservation''s name, which is also that of its EtcdMemberRemoval.' }
-                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Cordon], description: What was admitted. }
+                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Drain, Cordon], description: What was admitted. }
                       clusterId: { type: string, description: The etcd cluster that it holds for. }
                       memberId: { type: string, description: The member that is leaving. }
                       memberName: { type: string, description: That member's name. }

@@ -48,6 +48,14 @@ groups:
         annotations:
           summary: One more failure would stop the etcd {{ $labels.quorum }}.
           runbook_url: docs/monitoring.md#etcdguardnofaulttolerance
+      - alert: EtcdGuardTurnHeld
+        expr: min by (quorum) (etcd_guard_turn_held_seconds) > 3 * 3600
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A host of the etcd {{ $labels.quorum }} has been drained or locked for hours, and other drains wait for it.
+          runbook_url: docs/monitoring.md#etcdguardturnheld
       - alert: EtcdGuardStaleMember
         expr: max by (quorum, code) (etcd_guard_findings{code="StaleMember"}) > 0
         for: 30m

@@ -61,11 +61,31 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- if and (not .Values.etcdClient.secretName) (or .Values.etcd.key (has .Values.preset (list "kubespray" "rke2"))) }}true{{ end -}}
 {{- end -}}
 
+{{/* Not empty when the control plane's etcd is to be guarded, and can be reached. */}}
+{{- define "etcd-guard.guardsControlPlane" -}}
+{{- $reachable := or (ne .Values.preset "none") .Values.etcd.endpoints .Values.etcdClient.secretName -}}
+{{- if and $reachable (ne (toString .Values.guardControlPlane) "false") }}true{{ end -}}
+{{- end -}}
+
+{{/* Not empty when drains take turns. A value that `helm upgrade --reuse-values` leaves out counts as true. */}}
+{{- define "etcd-guard.gatesDrains" -}}
+{{- if and (include "etcd-guard.guardsControlPlane" .) (ne (toString .Values.policy.gateDrains) "false") }}true{{ end -}}
+{{- end -}}
+
+{{/* Not empty when a departing host's API server is stopped. Unset, it is on wherever the guard runs as root on kubeadm's hosts. */}}
+{{- define "etcd-guard.stopsApiServer" -}}
+{{- if kindIs "bool" .Values.stopDepartingApiServer -}}
+  {{- if .Values.stopDepartingApiServer }}true{{ end -}}
+{{- else if and (eq .Values.preset "kubeadm") (include "etcd-guard.guardsControlPlane" .) (not .Values.webhook.url) (not .Values.etcdClient.secretName) -}}
+  true
+{{- end -}}
+{{- end -}}
+
 {{/* The config file. The program rejects keys that it does not know, so only its own are picked. */}}
 {{- define "etcd-guard.config" -}}
-{{- $config := pick .Values "mode" "system" "logLevel" "guardControlPlane" "stopDepartingApiServer" "etcd" "statefulSets" "snapshots" "policy" "timing" "webhook" "certificates" | deepCopy -}}
-{{- $unreachable := and (eq .Values.preset "none") (not .Values.etcd.endpoints) (not .Values.etcdClient.secretName) -}}
-{{- if $unreachable }}{{ $_ := set $config "guardControlPlane" false }}{{ end -}}
+{{- $config := pick .Values "mode" "system" "logLevel" "etcd" "statefulSets" "snapshots" "policy" "timing" "webhook" "certificates" | deepCopy -}}
+{{- $_ := set $config "guardControlPlane" (not (empty (include "etcd-guard.guardsControlPlane" .))) -}}
+{{- $_ = set $config "stopDepartingApiServer" (not (empty (include "etcd-guard.stopsApiServer" .))) -}}
 {{- if and (eq .Values.preset "kubespray") (eq .Values.system "auto") }}{{ $_ := set $config "system" "kubespray" }}{{ end -}}
 {{- if not .Values.webhook.url -}}
   {{- if .Values.etcdClient.secretName -}}

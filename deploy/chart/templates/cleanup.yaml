@@ -30,6 +30,9 @@ rules:
     resources: [leases]
     resourceNames: [etcd-guard]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, delete]
 ---
 {{ include "etcd-guard.binding" $local }}
 ---

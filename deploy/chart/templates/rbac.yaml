@@ -69,6 +69,15 @@ rules:
       - etcd-guard-history-admitted
       - etcd-guard-history-refusals
     verbs: [get, update]
+  {{- if include "etcd-guard.gatesDrains" . }}
+  - apiGroups: [""]
+    resources: [podtemplates]
+    resourceNames: [etcd-guard-gate]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, delete]
+  {{- end }}
   # RBAC cannot limit create by name.
   - apiGroups: [""]
     resources: [configmaps]

@@ -150,6 +150,29 @@ so those entries wait for less.
         {{- include "cel.shrinksGuardedSet" . | nindent 8 }}
   {{- end }}
 {{- end }}
+{{- if include "etcd-guard.gatesDrains" . }}
+{{- /* An Eviction has no labels, so a gate's is known by its namespace and name. */}}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "drains.advisory") }}
+  rules:
+    {{- include "etcd-guard.rule" (list "CREATE" "pods/eviction") | nindent 4 }}
+  {{- if semverCompare ">=1.21.0-0" .Capabilities.KubeVersion.Version }}
+  namespaceSelector:
+    matchLabels:
+      kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}
+  {{- end }}
+  {{- if semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
+  matchConditions:
+    - name: evicts-a-gate
+      expression: has(request.name) && request.name.startsWith('etcd-guard-gate-')
+  {{- end }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "gates.advisory") }}
+  rules:
+    {{- include "etcd-guard.rule" (list "DELETE" "pods") | nindent 4 }}
+  objectSelector:
+    matchExpressions:
+      - key: etcdguard.dev/gate
+        operator: Exists
+{{- end }}
 {{- /*
 Only a webhook learns who asks for a removal. A record's status is a subresource, and never comes here. Without rules
 it only records, and must not hold up a command that removes a member while the guard hangs.

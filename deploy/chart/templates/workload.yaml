@@ -3,7 +3,7 @@
 {{- $onHosts := include "etcd-guard.onHosts" . }}
 {{- $hostFiles := include "etcd-guard.hostFiles" . | fromJson }}
 {{- $perHost := include "etcd-guard.perHostFolder" . }}
-{{- $stops := .Values.stopDepartingApiServer }}
+{{- $stops := include "etcd-guard.stopsApiServer" . }}
 {{- if and $stops (not (has .Values.preset (list "kubeadm" "kubespray"))) }}{{ fail "stopDepartingApiServer needs the preset kubeadm or kubespray, whose API server is a static Pod" }}{{ end }}
 {{- $snapshots := .Values.snapshots | default dict }}
 {{- $snapshotsOnHost := and $snapshots.dir (not $snapshots.existingClaim) }}
@@ -175,7 +175,8 @@ spec:
         - name: manifests
           hostPath:
             path: /etc/kubernetes/manifests
-            type: Directory
+            # A host that keeps its manifests elsewhere must still get a guard.
+            type: DirectoryOrCreate
         {{- end }}
         {{- if $snapshotsOnHost }}
         - name: snapshots

@@ -1,5 +1,7 @@
 import { cleanupPatch } from '../../core/node-patch.js';
 import { poll } from '../../core/poll.js';
+import { unlessMissing, unlessStatus } from '../../kube/api-error.js';
+import { readGatePods } from '../../kube/gates.js';
 import type { HeldLease } from '../../kube/lease-reader.js';
 import { connectCluster } from '../../observe/connect.js';
 import { systemClock } from '../../runtime/clock.js';
@@ -29,6 +31,12 @@ export async function cleanup(flags: CleanupFlags, context: Context): Promise<Ch
     const patch = cleanupPatch(node);
     return patch ? [{ node, patch }] : [];
   });
+  // The garbage collector takes the gates with their template, but not while the chart's objects are still there.
+  const { namespace } = flags;
+  const gates = ((await unlessStatus([403], readGatePods(api, namespace))) ?? []).flatMap(
+    ({ metadata }) => metadata?.name ?? [],
+  );
+  if (gates.length > 0) printLine(context, `Plan: delete the gate Pods ${gates.join(', ')}.`);
   printLine(
     context,
     work.length === 0
@@ -36,10 +44,11 @@ export async function cleanup(flags: CleanupFlags, context: Context): Promise<Ch
       : `Plan: take the guard's finalizer, label and annotations off ${work.map(({ node }) => node.name).join(', ')}.`,
   );
   const about = { cluster: api.identity, nodes: work.map(({ node }) => node.name) };
-  if (work.length === 0) return { outcome: 'unchanged', ...about };
+  if (work.length + gates.length === 0) return { outcome: 'unchanged', ...about };
   if (flags.dryRun) return { outcome: 'planned', ...about };
   if (!(await confirm('Go ahead?', flags, context))) throw new Refusal('Declined', 'nothing was changed.');
   for (const { node, patch } of work) await nodes.patchMetadata(node, patch);
+  for (const name of gates) await unlessMissing(api.core.deleteNamespacedPod({ namespace, name }));
   printLine(context, 'Done.');
   return { outcome: 'changed', ...about };
 }

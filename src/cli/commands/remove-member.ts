@@ -38,7 +38,7 @@ function chooseMember(view: View, typed: string, flags: CommonFlags): Member {
   if (only && named.length === 1) return only;
   if (only) {
     const steps = named.map((member) => ({
-      text: `For the one at ${member.peerURLs.join(', ')} (${stateOf(member, view.now)})`,
+      text: `For the one at ${member.peerURLs.join(', ')} (${stateOf(view, member)})`,
       command: removeMemberCommand(view, member),
     }));
     const message = `${named.length} members go by ${JSON.stringify(typed)}; only an ID selects one.`;
@@ -95,7 +95,7 @@ export async function removeMember(
   const steps = [
     ...snapshot.steps,
     ...(target.leader ? ["Move etcd's leadership to a member that stays."] : []),
-    `Remove member ${target.id} (${[target.name, ...target.peerURLs, stateOf(target, view.now)].filter(Boolean).join(', ')}) from etcd cluster ${view.etcd.clusterId}.`,
+    `Remove member ${target.id} (${[target.name, ...target.peerURLs, stateOf(view, target)].filter(Boolean).join(', ')}) from etcd cluster ${view.etcd.clusterId}.`,
   ];
   const notes = [
     `${verdict.code}: ${headlineOf(verdict)}`,

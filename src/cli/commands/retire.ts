@@ -69,7 +69,8 @@ async function planFor(
   { observation, node, target, verdict, overridesCordon }: Progress,
   drainCommand: string,
 ): Promise<{ steps: string[]; notes: string[] }> {
-  const { etcd } = observation.view;
+  const { etcd, profile } = observation.view;
+  const chore = target && target.health !== 'silent' ? profile.beforeRemoval?.(node.name, true) : undefined;
   const snapshot = target ? await snapshotPlan(session, observation) : { steps: [], notes: [] };
   const steps = [
     overridesCordon && `Cordon ${node.name}, past policy.refuseUnsafeCordon: its member is removed before it stops.`,
@@ -84,6 +85,7 @@ async function planFor(
     notes: [
       `${verdict.code}: ${headlineOf(verdict)}`,
       ...policyWarnings(verdict),
+      ...(chore === undefined ? [] : [`Before you go ahead, ${chore}.`]),
       ...snapshot.notes,
       ...(target ? describeRemover(observation) : []),
     ],

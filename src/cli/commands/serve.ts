@@ -168,12 +168,13 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
         `serving on ${listening}`,
       );
       const isWorking = (): boolean => companion.isLeading() && whyNotReady() === undefined;
+      const isOnLoopback = flags.nodeName !== undefined && ['0.0.0.0', '::'].includes(address.host ?? '::');
       const watching = { api: cluster.api, clock: systemClock, log, timeoutMs: settings.timing.watchTimeout };
       await Promise.all([
         certificates.run(signal),
         certificates.watch(watching, signal),
         proof.run(watching, signal),
-        keepArmed(parts, isWorking, signal),
+        keepArmed(parts, isWorking, isOnLoopback ? address.port : undefined, signal),
       ]);
     }
   } finally {

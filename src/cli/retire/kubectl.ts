@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { NodeFacts } from '../../core/model.js';
+import { GATE_LABEL } from '../../core/names.js';
 import { UsageError } from '../../core/runtime.js';
 import { kubeconfigPaths } from '../../kube/kubeconfig-paths.js';
 import { printLine, printNote } from '../output/printer.js';
@@ -46,13 +47,18 @@ export async function assertKubectl(session: Session): Promise<void> {
     throw new Error('kubectl does not run; nothing was changed');
 }
 
+const POD_SELECTOR = '--pod-selector=';
+
+/** The drain leaves the gate, which asks whether the host may go off. Here its member is removed before it does. */
 export function drainArguments(node: NodeFacts, timeoutMs: number, more: string[]): string[] {
+  const selector = more.findLast((flag) => flag.startsWith(POD_SELECTOR) && flag !== POD_SELECTOR);
   return [
     ...['drain', node.name, '--ignore-daemonsets', '--delete-emptydir-data'],
     // To kubectl, a timeout of 0 is none.
     `--timeout=${Math.max(1, Math.ceil(timeoutMs / 1000))}s`,
     // A dead kubelet never confirms that a Pod has stopped.
     ...(node.ready ? [] : ['--skip-wait-for-delete-timeout=1']),
-    ...more,
+    ...more.filter((flag) => !flag.startsWith(POD_SELECTOR)),
+    `${selector === undefined ? POD_SELECTOR : `${selector},`}!${GATE_LABEL}`,
   ];
 }

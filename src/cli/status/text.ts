@@ -1,6 +1,7 @@
 import { formatDuration } from '../../core/duration.js';
 import { CONTROL_PLANE_QUORUM } from '../../core/names.js';
 import { describeTopology } from '../../core/wording/cluster.js';
+import { describeMaintenance } from '../../core/wording/maintenance.js';
 import { count, plain, stepLine } from '../../core/wording/text.js';
 import type { Paint } from '../output/printer.js';
 import { findingLines, memberTable, paragraphs, vitalsTable } from '../output/report-text.js';
@@ -45,6 +46,21 @@ function zoneLine({ survivesZoneLoss, criticalZones = [], quorate }: QuorumStatu
     : [plain(`The loss of zone ${criticalZones.join(' or ')} ends quorum.`)];
 }
 
+function maintenanceLines({ maintenance = [], locks }: QuorumStatus, now: number): string[] {
+  const lines = maintenance.map((entry) => {
+    const { node, state, since } = entry;
+    const lock = state === 'locked' ? locks.findLast((each) => each.node === node) : undefined;
+    const rest = {
+      cordoned: since === undefined ? '; the guard did not see by whom, or when' : '',
+      drained: ', and has the turn until it is uncordoned and healthy',
+      locked: lock ? `, for ${formatDuration(Date.parse(lock.until) - now)} more` : '',
+    }[state];
+    return plain(`${node} is ${describeMaintenance(entry, now)}${rest}.`);
+  });
+  // A lock is on each of a StatefulSet's members on its Node.
+  return [...new Set(lines)];
+}
+
 function quorumLines(status: QuorumStatus, now: number, paint: Paint): string[] {
   const { quorum, system, clusterId, source, state, findings, members } = status;
   const facts = [
@@ -61,9 +77,7 @@ function quorumLines(status: QuorumStatus, now: number, paint: Paint): string[] 
     members.length > 0 ? memberTable(members, quorum === CONTROL_PLANE_QUORUM ? 'NODE' : 'POD', now, paint) : [],
     vitalsTable(members, paint),
     status.removals.map(removalLine),
-    status.locks.map(({ node, user, until }) =>
-      plain(`${node} is locked by ${user}, for ${formatDuration(Date.parse(until) - now)} more.`),
-    ),
+    maintenanceLines(status, now),
     ...findings.map((finding) => findingLines(finding, paint)),
     status.notes.map(stepLine),
   );

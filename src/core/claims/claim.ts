@@ -1,4 +1,4 @@
-import type { Claim, CordonClaim, LockClaim, NodeFacts, RemovalClaim } from '../model.js';
+import type { Claim, CordonClaim, DrainClaim, LockClaim, NodeFacts, RemovalClaim } from '../model.js';
 import { lockOn } from './locks.js';
 
 /** A claim that a Node's update asked for. Its member stops for a while, and comes back. */
@@ -13,7 +13,20 @@ export function isNodeUpdate(claim: Claim): claim is NodeUpdateClaim {
 }
 
 export function isRemoval(claim: Claim): claim is RemovalClaim {
-  return !isNodeUpdate(claim) && claim.intent !== 'Evicted';
+  return claim.intent === 'NodeDeleted' || claim.intent === 'RemoveAnnotation' || claim.intent === 'Requested';
+}
+
+export function isDrain(claim: Claim): claim is DrainClaim {
+  return claim.intent === 'Drain';
+}
+
+/** A lock or a drain. It can stand for hours, and its member comes back. */
+export function isTurn(claim: Claim): claim is LockClaim | DrainClaim {
+  return isLock(claim) || isDrain(claim);
+}
+
+export function drainOf(claims: Claim[], node: Pick<NodeFacts, 'uid'>): DrainClaim | undefined {
+  return claims.filter(isDrain).find(({ object }) => object.uid === node.uid);
 }
 
 /** The removal that this Node's delete or annotation was admitted for. */
@@ -22,7 +35,7 @@ export function removalOf(claims: Claim[], node: Pick<NodeFacts, 'uid'>): Remova
 }
 
 /** A Node from a watch may be older than the claim, so a version that merely differs proves nothing. */
-function isNewer(version: string, than: string): boolean {
+export function isNewerVersion(version: string, than: string): boolean {
   return /^\d+$/.test(version) && /^\d+$/.test(than) && BigInt(version) > BigInt(than);
 }
 
@@ -33,6 +46,6 @@ function isNewer(version: string, than: string): boolean {
  */
 export function stateOfUpdate(claim: NodeUpdateClaim, node: NodeFacts | undefined): 'pending' | 'locked' | 'over' {
   if (node?.uid !== claim.object.uid) return 'over';
-  if (!isNewer(node.resourceVersion, claim.nodeVersion)) return 'pending';
+  if (!isNewerVersion(node.resourceVersion, claim.nodeVersion)) return 'pending';
   return isLock(claim) && lockOn(node)?.id === claim.lockId ? 'locked' : 'over';
 }

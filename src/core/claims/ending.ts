@@ -1,6 +1,7 @@
-import type { Claim, NodeFacts, PodStopClaim, RemovalClaim } from '../model.js';
+import { isBackInService } from '../gates.js';
+import type { Claim, DrainClaim, NodeFacts, PodStopClaim, RemovalClaim } from '../model.js';
 import { isTerminating } from '../nodes.js';
-import { isStatefulSet, type View } from '../view.js';
+import { isControlPlane, isListCurrent, isStatefulSet, type View } from '../view.js';
 import { isLock, stateOfUpdate } from './claim.js';
 
 /** `pending`: its request may still take effect. `active`: it has. `expired`: a lock has had its time. */
@@ -18,9 +19,17 @@ function stateOfPodStop(view: View, { object, memberId }: PodStopClaim): ClaimSt
   return !member || isBack ? 'over' : 'active';
 }
 
+/** The Node must be uncordoned both in the view, on which its gate was put back, and in a read since. */
+function stateOfDrain(view: View, { object, memberId }: DrainClaim, node: NodeFacts | undefined): ClaimState {
+  if (!isControlPlane(view) || view.topology !== 'Stacked' || node?.uid !== object.uid) return 'over';
+  if (isListCurrent(view) && !view.members.some(({ id }) => id === memberId)) return 'over';
+  const seen = view.hosts.find(({ uid }) => uid === object.uid);
+  return seen && isBackInService(view, seen) && !node.cordoned ? 'over' : 'active';
+}
+
 export interface ClaimFacts {
   view: View;
-  /** For a lock or a cordon: its Node, read after `ageMs` was taken. */
+  /** For a lock, a drain or a cordon: its Node, read after `ageMs` was taken. */
   node?: NodeFacts;
   ageMs: number;
 }
@@ -31,6 +40,7 @@ export function stateOfClaim(
   { view, node, ageMs }: ClaimFacts,
   lapseMs: number,
 ): ClaimState {
+  if (claim.intent === 'Drain') return stateOfDrain(view, claim, node);
   const state = claim.intent === 'Evicted' ? stateOfPodStop(view, claim) : stateOfUpdate(claim, node);
   if (state === 'pending') return ageMs > lapseMs ? 'over' : 'pending';
   if (state !== 'locked') return state;

@@ -14,7 +14,7 @@ const MAX_PENDING_UPDATES = 16;
 export type ClaimRequest = { user: string } & (
   | { intent: Exclude<Intent, 'Requested'>; subject: NodeFacts; apiServer?: string }
   | { intent: 'Evicted'; subject: PodFacts }
-  | { intent: 'Cordon'; subject: NodeFacts }
+  | { intent: 'Cordon' | 'Drain'; subject: NodeFacts }
   | { intent: 'Lock'; subject: NodeFacts; lock: LockRequest }
 );
 
@@ -51,6 +51,8 @@ function claimOn(view: View, clusterId: string, member: Member, request: ClaimRe
   switch (request.intent) {
     case 'Evicted':
       return { ...fields, intent: 'Evicted' };
+    case 'Drain':
+      return { ...fields, name: `drain-${member.id}`, intent: 'Drain' };
     case 'Cordon': {
       const nodeVersion = request.subject.resourceVersion;
       return { ...fields, name: `cordon-${nodeVersion}-${member.id}`, intent: 'Cordon', nodeVersion };

@@ -2,7 +2,7 @@ import { CRD_MISSING, CRD_OUTDATED, QUORUM_CRD, REMOVAL_CRD } from '../findings/
 import { allow, cannotClaim, type Question, type ReasonCode, refuse, type Verdict, warn } from '../verdict.js';
 import type { View } from '../view.js';
 import { type Case, cannotTell, type Doubt } from './case.js';
-import type { Disruption } from './disruption.js';
+import type { Disruption, DisruptionKind } from './disruption.js';
 import { type Kind, KINDS } from './kinds.js';
 import { applyPolicy, NOBODY, type Policy, type User } from './policy.js';
 import { checkAlarm, checkQuorum, withCount } from './quorum.js';
@@ -62,6 +62,11 @@ function withClaim(kind: Kind, verdict: Verdict, { view, policy }: Case): Verdic
 /** The answer that needs no look at etcd, if there is one. `view` only serves its wording. */
 export function exemption(view: View | undefined, disruption: Disruption): Verdict | undefined {
   return KINDS[disruption.kind].exempt?.(questionOf(view, disruption));
+}
+
+/** What takes the place of a refusal that came about after `decide`, such as a claim that could not be written. */
+export function excuseFor(kind: DisruptionKind, refusal: Verdict): Verdict | undefined {
+  return KINDS[kind].excuse?.(refusal);
 }
 
 export function decide(view: View, disruption: Disruption, policy: Policy, user: User): Verdict {

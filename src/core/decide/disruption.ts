@@ -15,6 +15,7 @@ export type DisruptionKind =
   | 'request-removal'
   | 'stop'
   | 'lock'
+  | 'drain'
   | 'cordon'
   | 'cordon-to-retire'
   | 'delete-node-of-pods'

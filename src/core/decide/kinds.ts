@@ -8,6 +8,7 @@ import type { Case, Check, Doubt } from './case.js';
 import * as certainty from './certainty.js';
 import { checkDeleteIntent, mayEndMachine } from './delete-intent.js';
 import type { DisruptionKind } from './disruption.js';
+import { checkTurn, mayShrinkToOne } from './drain.js';
 import { type Exemption, overridden, overriddenOrDeleted } from './exemption.js';
 import * as ownership from './ownership.js';
 import type { Policy, PolicyScope } from './policy.js';
@@ -58,6 +59,10 @@ const claimsOn =
   (code: ReasonCode, intent: Claim['intent']): Kind['claim'] =>
   (verdict) =>
     verdict.code === code ? intent : undefined;
+const claimsMembers =
+  (intent: Claim['intent']): Kind['claim'] =>
+  ({ members = [] }) =>
+    members.length > 0 ? intent : undefined;
 const refusesIf = (condition: boolean | undefined): Outcome => (condition ? 'refuse' : 'warn');
 
 /** What the guard was told to leave alone it does not call safe, and does not hold up either. */
@@ -88,11 +93,13 @@ function ruleOfDistribution({ view, policy }: Case): QuorumRule {
   return { rule: isExcepted ? 'remove' : removeRule, forGood: true };
 }
 
+const STOP_LATER: QuorumRule = { rule: 'stop', later: true, countsCordons: true };
+
 /** May this machine go off for a while? */
 const stop: Kind = {
   operation: 'stop',
   certainty: certainty.ofMachineOutage,
-  quorum: { rule: 'stop', later: true, countsCordons: true },
+  quorum: STOP_LATER,
   otherwise: admitted('Allowed'),
   whenUnknown: always('refuse'),
   policy: { operation: 'stop' },
@@ -161,11 +168,25 @@ export const KINDS: Record<DisruptionKind, Kind> = {
     policy: { operation: 'remove', rulesOnly: true },
   },
   stop,
-  lock: { ...stop, claim: ({ members = [] }) => (members.length > 0 ? 'Lock' : undefined) },
+  lock: { ...stop, claim: claimsMembers('Lock') },
+  // The eviction of a Node's gate. Cordons do not count, or two drains would wait for each other. An overridden drain
+  // takes the turn too, so that the next one waits for it.
+  drain: {
+    operation: 'drain',
+    certainty: certainty.ofMachineOutage,
+    ownership: checkTurn,
+    quorum: (given) => (mayShrinkToOne(given) ? { rule: 'remove' } : { rule: 'stop', later: true }),
+    otherwise: admitted('MemberWillStop'),
+    claim: claimsMembers('Drain'),
+    whenUnknown: refusedIfGuarded,
+    excuse: overridden,
+    policy: { operation: 'stop' },
+  },
   // Where unsafe cordons are refused, each safe one is claimed until its Node shows it, so that two cannot both pass.
   cordon: {
     ...stop,
     operation: 'cordon',
+    quorum: (given) => (mayShrinkToOne(given) ? { rule: 'remove', countsCordons: true } : STOP_LATER),
     claim: ({ check }, { refuseUnsafeCordon }) => (refuseUnsafeCordon && check?.holds ? 'Cordon' : undefined),
     whenUnsafe: ({ refuseUnsafeCordon }) => refusesIf(refuseUnsafeCordon),
     whenUnknown: (doubt, { policy }) =>

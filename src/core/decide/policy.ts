@@ -42,6 +42,7 @@ export interface Rules {
 
 export interface Policy extends PolicySettings {
   rules?: Rules;
+  gateDrains?: boolean;
   refuseUnsafeCordon?: boolean;
   refuseUnsafeScale?: boolean;
   allowRke2TwoToOne?: boolean;
@@ -115,10 +116,12 @@ function applyRules(verdict: Verdict, target: Member, operation: PolicyOperation
     : warn(verdict.code, { ...verdict, objections: [...(verdict.objections ?? []), ...objections] });
 }
 
+/** Someone else has answered for these, or the policy has been asked already. */
+const BEYOND_POLICY: Verdict['code'][] = ['Overridden', 'AlreadyDeleting', 'ManagedByClusterAPI', 'HoldsLock'];
+
 function checkPolicy(verdict: Verdict, scope: Scope, request: Request): Verdict {
   const { target, code } = verdict;
-  if (isRefusal(verdict) || !target || ['Overridden', 'AlreadyDeleting', 'ManagedByClusterAPI'].includes(code))
-    return verdict;
+  if (isRefusal(verdict) || !target || BEYOND_POLICY.includes(code)) return verdict;
   const against = scope.rulesOnly ? undefined : checkSettings(verdict, scope.operation === 'remove', request.policy);
   if (against && scope.refusesUnsafe) return against;
   const advised = against ? warn(against.code, { ...against, waived: against.code }) : verdict;

@@ -1,6 +1,7 @@
+import { isDrain } from '../claims/claim.js';
 import { isCordoned } from '../members.js';
 import type { Member, Rule } from '../model.js';
-import { checkRule, checkStop, countedVoters, countVoters, isLeaving, type QuorumCheck } from '../quorum.js';
+import { checkRule, checkStop, countedVoters, countVoters, hasTurn, isLeaving, type QuorumCheck } from '../quorum.js';
 import { type Question, refuse, type Verdict } from '../verdict.js';
 import { alarmsIn, isControlPlane, type View } from '../view.js';
 import type { Case } from './case.js';
@@ -16,8 +17,8 @@ export interface QuorumRule {
   countsCordons?: boolean;
 }
 
-function isClaimed({ leaving }: Member): boolean {
-  return leaving === 'reserved' || leaving === 'locked';
+function isClaimed(member: Member): boolean {
+  return member.leaving === 'reserved' || hasTurn(member);
 }
 
 /** Members for which `isBack` holds are counted, whatever else is true of them. */
@@ -27,7 +28,9 @@ function count(
   how: QuorumRule,
   isBack?: (member: Member) => boolean,
 ): { check: QuorumCheck; counted: Member[] } {
-  const countsCordons = how.countsCordons === true && isControlPlane(view);
+  // Once a host has been drained, the other cordoned hosts are waiting for it, so it must not wait for them.
+  const isDrained = view.claims.some((claim) => isDrain(claim) && claim.memberId === target.id);
+  const countsCordons = how.countsCordons === true && isControlPlane(view) && !isDrained;
   const isAway = (member: Member): boolean => isLeaving(member) || (countsCordons && isCordoned(member));
   const isOut = (member: Member): boolean =>
     disruption.members.includes(member) || (isAway(member) && !isBack?.(member));

@@ -23,6 +23,8 @@ export interface System {
   /** Who removes a deleted Node's member. Only `companion` puts our finalizer on Nodes. */
   remover?: 'companion' | 'distribution' | 'machine-controller';
   distribution?: Distribution;
+  /** What to do on a running host before its member is removed. `mustRun`: the member must keep running until then. */
+  beforeRemoval?(nodeName: string, mustRun: boolean): string;
   /** What is left to do on a host whose member has been removed. */
   afterRemoval?(nodeName: string): string;
   /** The Machine whose controller owns this Node's member, so that nobody else may take it out. */

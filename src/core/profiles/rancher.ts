@@ -18,6 +18,14 @@ const SERVICES = {
   rke2: { name: 'rke2', unit: 'rke2-server', port: 9345, killAll: 'rke2-killall.sh' },
 };
 
+/** A removed server exits, its unit restarts it within seconds, and it joins again. So afterwards is too late. */
+function keepFromRejoining(unit: string, nodeName: string, mustRun: boolean): string {
+  const how = mustRun
+    ? `run systemctl disable ${unit} on ${nodeName}, and set Restart=no under [Service] with systemctl edit ${unit}`
+    : `run systemctl disable --now ${unit} on ${nodeName}`;
+  return `${how}, or it joins again once it is removed; and use another server's API server, as its own stops answering`;
+}
+
 /** RKE2 is built on k3s, and differs in its name and in stopping etcd before the member is removed. */
 function rancherProfile(
   name: 'k3s' | 'rke2',
@@ -62,6 +70,7 @@ function rancherProfile(
         command: `systemctl restart ${hasQuorum ? '' : '--no-block '}${SERVICES[name].unit}`,
       },
     ],
+    beforeRemoval: (node, mustRun) => keepFromRejoining(SERVICES[name].unit, node, mustRun),
     snapshotRecords: { group: 'k3s.cattle.io', version: 'v1', plural: 'etcdsnapshotfiles' },
     adminKubeconfig: `/etc/rancher/${name}/${name}.yaml`,
     // Its election timeout is 5 s, which raft randomises up to twice that.
@@ -79,7 +88,8 @@ function isHarvester(node: NodeFacts): boolean {
 
 export const k3s: Profile = {
   ...rancherProfile('k3s', 'k3s', { removeRule: 'remove' }),
-  afterRemoval: (name) => `run systemctl disable --now k3s on ${name}: a removed server that restarts may join again`,
+  afterRemoval: (name) =>
+    `run systemctl disable --now k3s on ${name}, if you have not yet; if it has joined again meanwhile, delete its Node again`,
 };
 
 export const rke2: Profile = {

@@ -1,5 +1,6 @@
 import { formatDuration } from '../duration.js';
 import { isStarted } from '../health.js';
+import { maintenanceOf } from '../maintenance.js';
 import { nameEvidence } from '../matching.js';
 import { hostOf, isCordoned, isOverridden } from '../members.js';
 import type { Health, Host, Member, NodeFacts } from '../model.js';
@@ -7,7 +8,7 @@ import { CONTROL_PLANE_QUORUM, MEMBER_ID_ANNOTATION, OVERRIDE_ANNOTATION } from 
 import { hasRoleLabel, isPod } from '../nodes.js';
 import { isScaledAway } from '../ordinals.js';
 import { controlPlaneMachineOf, type Machine, MACHINES } from '../profiles/machines.js';
-import { checkRule } from '../quorum.js';
+import { checkRule, isLeavingForGood } from '../quorum.js';
 import {
   type ControlPlaneView,
   isListCurrent,
@@ -16,6 +17,7 @@ import {
   type StatefulSetView,
   type View,
 } from '../view.js';
+import { describeMaintenance } from './maintenance.js';
 import { rejoinSteps, scaleBackSteps } from './stateful-set.js';
 import { columns, sh, type Step } from './text.js';
 
@@ -30,17 +32,25 @@ export function describeHealth(health: Health): string {
 }
 
 export function describeLeaving(leaving: string | undefined): string | undefined {
-  return leaving === undefined || leaving === 'locked' ? leaving : `leaving (${leaving})`;
+  return leaving === undefined || leaving === 'locked' || leaving === 'drained' ? leaving : `leaving (${leaving})`;
 }
 
-export function stateOf(member: Member, now: number): string {
+function describeAbsence(view: View, member: Member): string | undefined {
+  if (isLeavingForGood(member)) return describeLeaving(member.leaving);
+  const [first] = maintenanceOf(view, member);
+  if (first && first.state !== 'cordoned') return describeMaintenance(first, view.now);
+  return isCordoned(member) ? 'cordoned' : undefined;
+}
+
+export function stateOf(view: View, member: Member): string {
+  const { now } = view;
   const age =
     member.since !== undefined && now - member.since >= 1000 ? ` for ${formatDuration(now - member.since)}` : '';
   return [
     isStarted(member) ? describeHealth(member.health) + age : 'unstarted',
     member.leader && 'leader',
     member.learner && 'learner',
-    describeLeaving(member.leaving) ?? (isCordoned(member) && 'cordoned'),
+    describeAbsence(view, member),
     isOverridden(member) && 'overridden',
     { one: false, none: 'unmatched', ambiguous: 'ambiguous' }[member.match.kind],
     member.health === 'unknown' && member.detail,
@@ -52,7 +62,7 @@ export function stateOf(member: Member, now: number): string {
 export function memberRows(view: View): string[] {
   const { members } = view;
   return columns(
-    members.map((member) => [isStarted(member) ? labelOf(member) : '-', member.id, stateOf(member, view.now)]),
+    members.map((member) => [isStarted(member) ? labelOf(member) : '-', member.id, stateOf(view, member)]),
   );
 }
 

@@ -1,4 +1,5 @@
 import { isLock } from '../claims/claim.js';
+import { mendsWithTime } from '../decide/drain.js';
 import { APPLY_CRDS, QUORUM_CRD } from '../findings/crds.js';
 import { hostlessVoters, isCordoned, membersOn, suspectedOn } from '../members.js';
 import type { Member } from '../model.js';
@@ -37,6 +38,7 @@ const OVERRIDABLE: Partial<Record<Operation, string>> = {
   'delete-node': 'delete',
   'update-node': 'change',
   cordon: 'cordon',
+  drain: 'drain',
   'remove-annotation': 'remove',
   'evict-pod': 'evict',
   scale: 'scale away',
@@ -71,20 +73,29 @@ function unlockSteps({ claims }: View, member: Member): Step[] {
     ]);
 }
 
+function uncordonStep(name: string): Step {
+  return { text: `If the work on ${name} is over, put it back in service`, command: sh`kubectl uncordon ${name}` };
+}
+
+function drainedSteps(view: View, member: Member): Step[] {
+  const name = labelOf(member);
+  const wait = { text: `Wait until ${name} is uncordoned and healthy` };
+  if (member.health !== 'healthy') return [wait, ...repairSteps(view, member).slice(1)];
+  return isCordoned(member) ? [wait, uncordonStep(name)] : [wait];
+}
+
 /** What would make one other voter count again. */
 function stepsFor(member: Member, { view, operation }: Verdict): Step[] {
   const name = labelOf(member);
   if (!view) return [];
   if (member.leaving === 'locked') return unlockSteps(view, member);
+  if (member.leaving === 'drained') return drainedSteps(view, member);
   if (member.leaving && isStatefulSet(view))
     return [{ text: `Wait until ${name} is healthy again; a drain retries by itself` }];
   if (member.leaving) return [{ text: `Wait until ${name} has left`, command: 'kubectl get etcdmemberremovals' }];
   if (member.health !== 'healthy') return repairSteps(view, member);
   if (!isCordoned(member) || (operation !== 'cordon' && operation !== 'stop')) return [];
-  return [
-    { text: `Wait for ${name}, which is cordoned and may go off at any moment` },
-    { text: `If the work on ${name} is over, put it back in service`, command: sh`kubectl uncordon ${name}` },
-  ];
+  return [{ text: `Wait for ${name}, which is cordoned and may go off at any moment` }, uncordonStep(name)];
 }
 
 /** A Pod that has lost its member is the missing voter, so that is what to mend. */
@@ -97,15 +108,19 @@ function podRecoverySteps(view: StatefulSetView): Step[] {
     }));
 }
 
+/** Every member's mildest step comes before any member's harsher one. */
+function otherVoterSteps(verdict: Verdict): Step[] {
+  const each = (verdict.view?.members ?? [])
+    .filter((member) => !member.learner && member.id !== verdict.target?.id)
+    .map((member) => stepsFor(member, verdict));
+  return [...each.flatMap((own) => own.slice(0, 1)), ...each.flatMap((own) => own.slice(1))];
+}
+
 function quorumSteps(verdict: Verdict): Step[] {
   const { view, target, host, operation } = verdict;
   if (!view || !target) return [];
   const { members } = view;
-  const each = members
-    .filter((member) => !member.learner && member.id !== target.id)
-    .map((member) => stepsFor(member, verdict));
-  // Every member's mildest step comes before any member's harsher one.
-  const steps = [...each.flatMap((own) => own.slice(0, 1)), ...each.flatMap((own) => own.slice(1))];
+  const steps = otherVoterSteps(verdict);
   if (isStatefulSet(view)) {
     steps.push(...podRecoverySteps(view));
     if (host?.kind === 'Node' && operation !== 'cordon')
@@ -113,6 +128,8 @@ function quorumSteps(verdict: Verdict): Step[] {
     else if (host?.kind === 'Node') steps.push({ text: `Keep ${host.name} running until it has been drained` });
   }
   if (steps.length > 0) return steps;
+  const learner = members.find((member) => member.learner);
+  if (learner) return [{ text: `Wait until ${labelOf(learner)}, which is joining, has been promoted to a voter` }];
   if (operation === 'cordon' || operation === 'stop')
     return [{ text: `Add a member before you stop ${labelOf(target)}` }];
   if (host?.kind !== 'Node' || !checkRule('remove', members, target).holds) return [{ text: 'Add a member first' }];
@@ -163,10 +180,18 @@ function ambiguitySteps({ view, host }: Verdict): Step[] {
   return [...candidates.map((member) => pinStep(view, member, node)), ...elsewhere, unpinStep(node)];
 }
 
-function notCordonedSteps({ view, host, target }: Verdict): Step[] {
+function notCordonedSteps(verdict: Verdict): Step[] {
+  const { view, host, target, operation } = verdict;
   const node = nodeNamed(view, host?.name);
   if (!view || !node || !target) return [];
-  if (target.health !== 'silent') return [drainStep(node.name, 'Drain it, then delete it again')];
+  if (operation === 'drain')
+    return [
+      ...otherVoterSteps(verdict),
+      drainStep(node.name, 'If its cordon was refused, mend that, and drain it again'),
+    ];
+  const chore = view.profile.beforeRemoval?.(node.name, false);
+  const between = chore === undefined ? [] : [{ text: `Between the drain and the delete, ${chore}` }];
+  if (target.health !== 'silent') return [drainStep(node.name, 'Drain it, then delete it again'), ...between];
   return [
     waitStep(view, target),
     { text: 'If it is gone for good, cordon and delete it', command: deadNodeCommand(node) },
@@ -243,9 +268,18 @@ const STEPS: Partial<Record<ReasonCode, (verdict: Verdict) => Step[]>> = {
   StaleMember: removeStep('If its machine is gone for good, remove it'),
 };
 
+/** A drain that has failed leaves its Node cordoned. */
+function afterFailedDrain(verdict: Verdict): Step[] {
+  const { operation, outcome, view, host } = verdict;
+  const node = operation === 'drain' && outcome === 'refuse' ? nodeNamed(view, host?.name) : undefined;
+  return node?.cordoned && !mendsWithTime(verdict)
+    ? [{ text: `Meanwhile, put ${node.name} back in service`, command: sh`kubectl uncordon ${node.name}` }]
+    : [];
+}
+
 /** What to do about a verdict, best first. */
 export function nextSteps(verdict: Verdict): Step[] {
-  const steps = changeSteps(verdict) ?? STEPS[verdict.code]?.(verdict) ?? [];
+  const steps = [...(changeSteps(verdict) ?? STEPS[verdict.code]?.(verdict) ?? []), ...afterFailedDrain(verdict)];
   const { outcome, operation, host, view } = verdict;
   const verb = OVERRIDABLE[operation];
   // The override is on the Node, and a StatefulSet's refusal of a Node is only advice.

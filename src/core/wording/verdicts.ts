@@ -1,6 +1,7 @@
 import { removalOf } from '../claims/claim.js';
 import { formatDuration } from '../duration.js';
 import { isSeenRunning } from '../health.js';
+import { maintenanceOf } from '../maintenance.js';
 import { isCordoned, membersOn } from '../members.js';
 import type { Member } from '../model.js';
 import { FINALIZER } from '../names.js';
@@ -9,6 +10,7 @@ import { countVotersAfter, isLeaving } from '../quorum.js';
 import type { Objection, ReasonCode, Verdict } from '../verdict.js';
 import { alarmsIn, isControlPlane, isStatefulSet, type View } from '../view.js';
 import { describeAlarm, describeSplit } from './cluster.js';
+import { describeMaintenance } from './maintenance.js';
 import { labelOf, machineOwning, memberRows } from './members.js';
 import { nextSteps } from './next-steps.js';
 import { changeHeadline } from './stateful-set-change.js';
@@ -27,6 +29,28 @@ function describeQuorum(verdict: Verdict, name: string): string {
   if (check.rule === 'quorum') return `${check.healthy} of ${check.voters} ${voters} are healthy; ${needed}`;
   const stopped = isControlPlane(view) && (operation === 'cordon' || operation === 'stop') ? ' and not cordoned' : '';
   return `without ${name}, ${check.others} of ${check.rule === 'stop' ? check.voters : `the remaining ${check.voters - 1}`} ${voters} would be healthy${stopped}; ${needed}`;
+}
+
+/** "cp1 has the turn (drained by alice): ", or nothing where no other host is drained. */
+function turnOfOthers({ view, target }: Verdict): string {
+  const drains = (view?.members ?? [])
+    .flatMap((member) => (view && member !== target ? maintenanceOf(view, member) : []))
+    .filter(({ state }) => state === 'drained');
+  const holders = drains.map((drain) => `${drain.node} has the turn (${describeMaintenance(drain)})`);
+  return holders.length === 0 ? '' : `${holders.join(', and ')}: `;
+}
+
+function inProgress(verdict: Verdict, name: string): string {
+  const isLocked = verdict.view?.members.some((other) => other !== verdict.target && other.leaving === 'locked');
+  const lead = turnOfOthers(verdict) || `another member is ${isLocked ? 'locked' : 'already leaving'}: `;
+  return lead + describeQuorum(verdict, name);
+}
+
+function notCordoned({ operation, target }: Verdict, name: string, member: string): string {
+  if (operation === 'drain') return `${name} is not cordoned, and its gate Pod goes only with a drain of the Node`;
+  return target?.health === 'silent'
+    ? `${member} is down, but Node ${name} is still Ready: its machine has only just gone off, or only its etcd has stopped`
+    : `${name} is still in service, and deleting it removes ${member} for good; drain it first`;
 }
 
 /** A cordoned member does not count against a delete, but may be about to reboot. */
@@ -151,10 +175,7 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
   MemberAmbiguous: ambiguous,
   LastControlPlane: (_, name) => `${name} is the last Ready Node with an API server; only etcd Nodes would remain`,
   LastMember: (_, name) => `${name} hosts etcd's only voter; the cluster's data would go with it`,
-  OperationInProgress: (verdict, name) => {
-    const isLocked = verdict.view?.members.some((other) => other !== verdict.target && other.leaving === 'locked');
-    return `another member is ${isLocked ? 'locked' : 'already leaving'}: ${describeQuorum(verdict, name)}`;
-  },
+  OperationInProgress: inProgress,
   BelowMinimumVoters: objected,
   MemberRecovering: objected,
   SnapshotTooOld: objected,
@@ -165,12 +186,10 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
   Probed: ({ view }) => `${view?.quorum ?? 'etcd'} was probed, as a dry run asked`,
   Locked: locked,
   Unlocked: (_, name) => `${name} is unlocked`,
-  QuorumAtRisk: describeQuorum,
+  HoldsLock: (_, name) => `${name} is locked by the same user, and so has the turn already`,
+  QuorumAtRisk: (verdict, name) => turnOfOthers(verdict) + describeQuorum(verdict, name),
   AutomatedDelete: automated,
-  NodeNotCordoned: ({ target }, name, member) =>
-    target?.health === 'silent'
-      ? `${member} is down, but Node ${name} is still Ready: its machine has only just gone off, or only its etcd has stopped`
-      : `${name} is still in service, and deleting it removes ${member} for good; drain it first`,
+  NodeNotCordoned: notCordoned,
   CannotReserve: ({ particulars }, name) =>
     `the guard could not record this request for ${name}: ${particulars?.cause ?? 'unknown cause'}`,
   CannotDecide: ({ particulars }) => `the guard cannot judge this request: ${particulars?.cause ?? 'unknown cause'}`,
@@ -181,7 +200,7 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
     `${member} (${name}) ${target?.health === 'healthy' ? 'is healthy' : 'may be running'}`,
   MemberSilent: (_, name, member) => `${member} (${name}) is already down`,
   NoFaultTolerance: (verdict, name) =>
-    `${etcdOf(verdict)} has fewer than 3 replicas, so it is unavailable until ${name} is back`,
+    `${etcdOf(verdict)} has ${isControlPlane(verdict.view) ? 'one voter' : 'fewer than 3 replicas'}, so it is unavailable until ${name} is back`,
   RoleLabelProtected: ({ particulars }, name, member) =>
     `${name} hosts ${member}, and is known as an etcd host by its label ${particulars?.key ?? ''}`,
   RoleTaintRemoved: ({ particulars }, name) =>

@@ -2,6 +2,7 @@ import { policyNames } from '../../core/audit.js';
 import type { Mode } from '../../core/model.js';
 import { DOCTOR_ANNOTATION } from '../../core/names.js';
 import { countVoters } from '../../core/quorum.js';
+import { mendsWithTime } from '../../core/decide/drain.js';
 import { overrideOn } from '../../core/decide/policy.js';
 import { type Verdict, worstOf } from '../../core/verdict.js';
 import { plain } from '../../core/wording/text.js';
@@ -88,7 +89,7 @@ export function replyToUnproven(review: Review, refuses: boolean): unknown {
   return admissionReview(review, { allowed: !refuses, status: refuses ? TRY_AGAIN : undefined, auditAnnotations });
 }
 
-/** A drain retries only on 429, so that is how an eviction is refused. */
+/** A drain retries only on 429, so that is how it is made to wait. */
 export function replyTo(
   review: Review,
   verdicts: [Verdict, ...Verdict[]],
@@ -99,7 +100,7 @@ export function replyTo(
   const decision = verdict.outcome !== 'refuse' ? 'allowed' : mode === 'warn' ? 'would-deny' : 'denied';
   const audited = decision === 'denied' ? [verdict] : verdicts;
   const auditAnnotations = auditAnnotationsOf(decision, verdict, audited, review.dryRun);
-  const [code, reason] = verdict.operation === 'evict-pod' ? [429, 'TooManyRequests'] : [403, 'Forbidden'];
+  const [code, reason] = mendsWithTime(verdict) ? [429, 'TooManyRequests'] : [403, 'Forbidden'];
   const outcome =
     decision === 'denied'
       ? { allowed: false, status: { status: 'Failure', code, reason, message: describeVerdict(verdict) } }

@@ -2,12 +2,13 @@ import type { ClaimRequest } from '../../core/claims/grant.js';
 import { decide, decideBlind, exemption } from '../../core/decide/decide.js';
 import { ofPod } from '../../core/decide/disruption.js';
 import type { PodFacts } from '../../core/model.js';
-import { overrideOf, podNamed } from '../../core/nodes.js';
+import { isTerminating, overrideOf, podNamed } from '../../core/nodes.js';
 import { allow, type Verdict } from '../../core/verdict.js';
 import type { StatefulSetView } from '../../core/view.js';
 import { withPodNodes } from '../../observe/pods-node.js';
 import type { StatefulSetObserver } from '../../observe/stateful-set.js';
 import { admit, probeLimits } from '../admit.js';
+import { admitDrain, drainAsLastSeen, drainedNode, turnOfAnother } from './drain.js';
 import type { Route, RouteParts } from './route.js';
 
 type PodName = Pick<PodFacts, 'namespace' | 'name'>;
@@ -22,7 +23,9 @@ function podIn(view: StatefulSetView | undefined, { name }: PodName): PodFacts |
 
 /** An Eviction carries only the Pod's name, so the Pod is always read live. */
 export const evictPod: Route<'evict-pod'> = {
-  disruptions: (parts, subject) => {
+  disruptions: (parts, subject, caller) => {
+    const nodeName = drainedNode(parts, subject, caller);
+    if (nodeName !== undefined) return [drainAsLastSeen(parts, nodeName)];
     const set = ownerOf(parts, subject);
     // Of the Pod as it was last seen, only its override is believed. It may have been replaced since.
     const last = podIn(set?.last, subject);
@@ -30,11 +33,16 @@ export const evictPod: Route<'evict-pod'> = {
     return set ? [ofPod(undefined, 'evict-pod', pod)] : [];
   },
   judge: async (parts, subject, caller) => {
+    const nodeName = drainedNode(parts, subject, caller);
+    if (nodeName !== undefined) return [await admitDrain(parts, nodeName, caller)];
     const { policy, readNode } = parts;
     const unread = podNamed(subject.namespace, subject.name);
     const notAMember = allow('NotAMember', { operation: 'evict-pod', host: unread });
     const observer = ownerOf(parts, subject);
     if (!observer) return [notAMember];
+    const last = podIn(observer.last, subject);
+    const waiting = last && overrideOf(last) === undefined ? await turnOfAnother(parts, last, caller) : undefined;
+    if (waiting) return [waiting];
     const judge = async (view: StatefulSetView): Promise<Verdict> => {
       const pod = podIn(view, subject);
       if (pod)
@@ -53,8 +61,14 @@ export const evictPod: Route<'evict-pod'> = {
 };
 
 export const deletePod: Route<'delete-pod'> = {
-  disruptions: (parts, { pod }) => (ownerOf(parts, pod) ? [ofPod(undefined, 'delete-pod', pod)] : []),
+  disruptions: (parts, { pod }, caller) => {
+    const nodeName = isTerminating(pod) ? undefined : drainedNode(parts, pod, caller);
+    if (nodeName !== undefined) return [drainAsLastSeen(parts, nodeName)];
+    return ownerOf(parts, pod) ? [ofPod(undefined, 'delete-pod', pod)] : [];
+  },
   judge: async (parts, { pod }, caller) => {
+    const nodeName = isTerminating(pod) ? undefined : drainedNode(parts, pod, caller);
+    if (nodeName !== undefined) return [await admitDrain(parts, nodeName, caller)];
     const set = ownerOf(parts, pod);
     if (!set) return [allow('NotAMember', { operation: 'delete-pod', host: pod })];
     const exempt = exemption(undefined, ofPod(undefined, 'delete-pod', pod));

@@ -20,6 +20,8 @@ export interface RouteParts {
   after(ms: number, run: () => void): () => void;
   policy: Policy;
   mode: Mode;
+  /** The guard's own, which has the gates. */
+  namespace: string;
   /** This replica's name on the Lease. */
   identity: string;
   /** A view older than this is not used, even for the rules that need no fresh probe. */
