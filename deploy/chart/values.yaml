@@ -21,12 +21,16 @@ etcd:
   cert: ""
   key: ""
 
-# etcd StatefulSets whose evictions are guarded. Each namespace must exist; the StatefulSet need not.
+discovery:
+  # Find etcd StatefulSets in every namespace, and guard each from the first time that it has been read.
+  enabled: true
+
+# etcd StatefulSets to guard whether or not they are found, and even while they cannot be read.
 #  - namespace: shop
 #    name: etcd
 #    endpoints: []          # default: its Pods
 #    auth: {username: root, secretName: etcd, passwordKey: etcd-root-password}
-#    tls: {secretName: etcd-client, caKey: ca.crt, certKey: tls.crt, keyKey: tls.key}
+#    tls: {secretName: etcd-client, caSecretName: etcd-ca, caKey: ca.crt, certKey: tls.crt, keyKey: tls.key}
 statefulSets: []
 
 snapshots:
@@ -43,7 +47,9 @@ policy:
   # Refuse a cordon that would leave too few running members, instead of warning.
   refuseUnsafeCordon: false
   # Refuse a StatefulSet's unsafe scale-down, and the delete of a member's volume claim, instead of warning.
-  refuseUnsafeScale: false
+  refuseUnsafeScale: true
+  # Refuse the direct delete of a Pod that etcd cannot spare, instead of warning. Rollouts then go at etcd's pace.
+  refuseUnsafePodDelete: true
   # Refuse to evict a Pod whose preStop hook would remove its member.
   refuseEvictionWithPreStop: false
   # Put back a member's missing role labels and taints without being asked.

@@ -286,7 +286,7 @@ spec:
                     required: [name, intent, clusterId, memberId, object, reservedAt, phase]
                     properties:
                       name: { type: string, description: 'The reservation''s name, which is also that of its EtcdMemberRemoval.' }
-                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Drain, Cordon], description: What was admitted. }
+                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, ScaleDown, Lock, Drain, Cordon], description: What was admitted. }
                       clusterId: { type: string, description: The etcd cluster that it holds for. }
                       memberId: { type: string, description: The member that is leaving. }
                       memberName: { type: string, description: That member's name. }
@@ -312,6 +312,7 @@ spec:
                           raftIndex: { type: integer, description: The last raft entry that was applied. }
                           revision: { type: integer, description: The revision of its data. }
                       nodeVersion: { type: string, description: 'For a lock or a cordon, the version of the Node that it was admitted on.' }
+                      generation: { type: integer, description: 'For a scale-down, the generation of the StatefulSet that it was admitted on.' }
                       lockId: { type: string, description: 'For a lock, the ID in the Node''s annotation.' }
                       ttlSeconds: { type: integer, description: 'For a lock, how long it lasts.' }
                 position:
@@ -321,6 +322,7 @@ spec:
                     clusterId: { type: string, description: The etcd cluster that it is of. }
                     raftIndex: { type: integer, description: The last raft entry that was applied. }
                     revision: { type: integer, description: The revision of its data. }
+                readAs: { type: string, description: 'The UID of the StatefulSet, once its etcd has been read. From then on it is guarded.' }
                 objectUID: { type: string, description: 'This object''s own UID. With another, the status is a copy and its reservations do not count.' }
                 heartbeat:
                   description: Who published this report, and when. It is renewed even if nothing has changed.
@@ -373,6 +375,8 @@ data:
       lifetime: 365d
       secretName: etcd-guard-tls
       source: self
+    discovery:
+      enabled: true
     etcd:
       cacert: ""
       cert: ""
@@ -394,7 +398,8 @@ data:
         restricted: false
       refuseEvictionWithPreStop: false
       refuseUnsafeCordon: false
-      refuseUnsafeScale: false
+      refuseUnsafePodDelete: true
+      refuseUnsafeScale: true
       repairRoleDrift: false
       rules: []
     snapshots:
@@ -436,6 +441,15 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: ["etcd-guard"]
     verbs: [get, watch, patch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
@@ -646,7 +660,7 @@ spec:
         app.kubernetes.io/version: 0.1.0
         etcdguard.dev/serves: secret-path
       annotations:
-        checksum/config: 2ef5b02d2513a5dd23a7dc973eaea6ad1a6abac834feb5b126eb8d7609628511
+        checksum/config: 7f591c3f95952da9c1cb98a228c59790170326d0c97f9d051664e25e966b8692
     spec:
       serviceAccountName: etcd-guard
       hostNetwork: true
@@ -849,7 +863,8 @@ webhooks:
           (oldObject == null || !('etcdguard.dev/probe' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})) ||
             object.metadata.annotations['etcdguard.dev/probe'] != oldObject.metadata.annotations['etcdguard.dev/probe'])) ||
         ('etcdguard.dev/lock' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) ? oldObject.metadata.annotations['etcdguard.dev/lock'] : '') !=
-          ('etcdguard.dev/lock' in (has(object.metadata.annotations) ? object.metadata.annotations : {}) ? object.metadata.annotations['etcdguard.dev/lock'] : '') || (object != null && oldObject != null &&
+          ('etcdguard.dev/lock' in (has(object.metadata.annotations) ? object.metadata.annotations : {}) ? object.metadata.annotations['etcdguard.dev/lock'] : '') ||
+        (object != null && oldObject != null &&
           ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd","etcdguard.dev/member"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {})) && (
             ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd"].exists(k,
               k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}) &&
@@ -926,6 +941,81 @@ webhooks:
     - name: lacks-the-member-label
       expression: |-
         !(oldObject != null && 'etcdguard.dev/member' in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}))
+- name: evictions.advisory.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+- name: statefulsets.advisory.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+- name: pods.advisory.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+- name: cordons.advisory.etcdguard.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 8
+  clientConfig:
+    service:
+      name: etcd-guard
+      namespace: "etcd-guard"
+      port: 443
+  matchConditions:
+    - name: cordons-a-worker
+      expression: |-
+        (has(object.spec) && has(object.spec.unschedulable) && object.spec.unschedulable) &&
+        !(has(oldObject.spec) && has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable)
+    - name: not-for-another-webhook
+      expression: |-
+        !(request.operation != 'UPDATE' ||
+        ('etcdguard.dev/override' in (has(object.metadata.annotations) ? object.metadata.annotations : {}) &&
+          (oldObject == null || !('etcdguard.dev/override' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})) ||
+            object.metadata.annotations['etcdguard.dev/override'] != oldObject.metadata.annotations['etcdguard.dev/override'])) ||
+        ('etcdguard.dev/probe' in (has(object.metadata.annotations) ? object.metadata.annotations : {}) &&
+          (oldObject == null || !('etcdguard.dev/probe' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})) ||
+            object.metadata.annotations['etcdguard.dev/probe'] != oldObject.metadata.annotations['etcdguard.dev/probe'])) ||
+        ('etcdguard.dev/lock' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) ? oldObject.metadata.annotations['etcdguard.dev/lock'] : '') !=
+          ('etcdguard.dev/lock' in (has(object.metadata.annotations) ? object.metadata.annotations : {}) ? object.metadata.annotations['etcdguard.dev/lock'] : '') ||
+        (object != null && oldObject != null &&
+          ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd","etcdguard.dev/member"].exists(k, k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {})) && (
+            ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/etcd"].exists(k,
+              k in (has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}) &&
+              !(k in (has(object.metadata.labels) ? object.metadata.labels : {}) && object.metadata.labels[k] == oldObject.metadata.labels[k])) ||
+            ['etcd.k3s.cattle.io/remove', 'etcd.rke2.cattle.io/remove'].exists(k,
+              (k in (has(object.metadata.annotations) ? object.metadata.annotations : {}) ? object.metadata.annotations[k] : '').matches('^(?i)true$') &&
+              !(k in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) ? oldObject.metadata.annotations[k] : '').matches('^(?i)true$')) ||
+            ((has(object.spec) && has(object.spec.unschedulable) && object.spec.unschedulable) &&
+              !(has(oldObject.spec) && has(oldObject.spec.unschedulable) && oldObject.spec.unschedulable)) ||
+            ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'].exists(k,
+              (has(oldObject.spec) && has(oldObject.spec.taints) && oldObject.spec.taints.exists(t, t.key == k)) &&
+              !(has(object.spec) && has(object.spec.taints) && object.spec.taints.exists(t, t.key == k))) ||
+            (has(oldObject.metadata.deletionTimestamp) && has(oldObject.metadata.finalizers) &&
+              oldObject.metadata.finalizers.exists(f, !has(object.metadata.finalizers) || !(f in object.metadata.finalizers))) ||
+            ['etcd.k3s.cattle.io/node-name', 'etcd.k3s.cattle.io/node-address',
+              'etcd.rke2.cattle.io/node-name', 'etcd.rke2.cattle.io/node-address'].exists(k,
+              (k in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) ? oldObject.metadata.annotations[k] : '') !=
+              (k in (has(object.metadata.annotations) ? object.metadata.annotations : {}) ? object.metadata.annotations[k] : '')))))
 - name: drains.advisory.etcdguard.dev
   admissionReviewVersions: [v1]
   sideEffects: NoneOnDryRun

@@ -1,17 +1,20 @@
 import type { KubeQuorumStore } from '../kube/quorums.js';
 
-/** An EtcdQuorum that is not configured here, and has missed this many heartbeats, is not another replica's either. */
+/** An EtcdQuorum that has missed this many heartbeats is not another replica's either. */
 const ORPHANED_AFTER_HEARTBEATS = 3;
 
+/**
+ * Deletes the reports on StatefulSets that are no longer guarded. One that has claims stays for a while: in a rolling
+ * upgrade, a replica with newer settings may have made them.
+ */
 export async function pruneQuorums(
   quorums: KubeQuorumStore,
-  kept: string[],
-  heartbeatMs: number,
+  isKept: (quorum: string) => boolean,
   now: number,
 ): Promise<void> {
-  for (const stored of (await quorums.list()).valid) {
-    const orphaned =
-      stored.heartbeat !== undefined && now - stored.heartbeat.at > ORPHANED_AFTER_HEARTBEATS * heartbeatMs;
-    if (orphaned && !kept.includes(stored.name)) await quorums.resource.delete(stored.name, stored.resourceVersion);
+  for (const { name, resourceVersion, heartbeat, claims } of (await quorums.list()).valid) {
+    if (!heartbeat || isKept(name)) continue;
+    const isOrphaned = now - heartbeat.at > ORPHANED_AFTER_HEARTBEATS * 1000 * heartbeat.intervalSeconds;
+    if (claims.length === 0 || isOrphaned) await quorums.resource.delete(name, resourceVersion);
   }
 }

@@ -7,7 +7,7 @@ import type { GuardEvent, Heartbeat, QuorumContent, QuorumStore, RemovalStore, S
 import { isRestoredSince, nextPosition } from '../core/removal/last-position.js';
 import { omitVitals, type Report } from '../core/report.js';
 import type { Clock } from '../core/runtime.js';
-import { nodeNamed, type View } from '../core/view.js';
+import { isStatefulSet, isWhollyRead, nodeNamed, type View } from '../core/view.js';
 import { describeTopology } from '../core/wording/cluster.js';
 import { stepLine } from '../core/wording/text.js';
 import { aboutNode, announce, type Announcer } from './announce.js';
@@ -34,7 +34,7 @@ function announceChanges(options: Announcer, stored: StoredQuorum, view: View, r
   const isBlind = report.topology === 'Stacked' && !report.reachable;
   for (const { code, subject } of isBlind ? [] : lacking(before, report.findings))
     log.info({ code: 'FindingResolved', finding: code, quorum: stored.name, subject }, `${code} has ended`);
-  if (report.topology !== 'Stacked' && report.topology !== stored.report?.topology) {
+  if (!isStatefulSet(view) && report.topology !== 'Stacked' && report.topology !== stored.report?.topology) {
     const message = `${describeTopology(report.topology)}. The guard stands aside for Nodes.`;
     announce(options, { about: quorum, type: 'Normal', code: report.state, message });
   }
@@ -70,14 +70,25 @@ export async function publish(
   const { position, isUrgent } = nextPosition(stored, view, current);
   const cordons = standingCordons(view, stored.cordons);
   const hasOldNote = cordons.length < (stored.cordons ?? []).length;
+  const readAs = isStatefulSet(view) && isWhollyRead(view) ? view.set?.uid : stored.readAs;
   // A write that got no answer could still commit later, and put an outdated report in place. A newer write prevents
   // that, because both are compare-and-swaps on the same version.
-  if (unchanged && !isDue && !isUrgent && !hasOldNote && stored.keepsClaims && !lastWrite.unanswered) return stored;
+  if (
+    unchanged &&
+    !isDue &&
+    !isUrgent &&
+    !hasOldNote &&
+    readAs === stored.readAs &&
+    stored.keepsClaims &&
+    !lastWrite.unanswered
+  )
+    return stored;
   lastWrite.unanswered = true;
   const written = await quorums.write(stored, {
     ...content,
     position,
     cordons,
+    readAs,
     heartbeat: { ...signature, at: clock.now() },
   });
   if (!written) return undefined;

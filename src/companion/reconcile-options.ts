@@ -31,6 +31,8 @@ export interface CompanionParts extends Announcer {
   ownHost?: OwnHost;
   nodeName?: string;
   onObserved?(view: View, records: RemovalRecord[]): void;
+  /** How many times its usual length the time between heartbeats is. */
+  heartbeatFactor?(): number;
   /** It runs once, and exits. */
   once?: boolean;
 }
@@ -85,7 +87,14 @@ export function reconcileOptionsFor(
     overrideLifetime: timing.overrideLifetime,
     repairRoleDrift: policy.repairRoleDrift,
     lastWrite: {},
-    signature: { holder: identity, namespace, mode, intervalSeconds: Math.ceil(timing.heartbeat / 1000) },
+    signature: {
+      holder: identity,
+      namespace,
+      mode,
+      get intervalSeconds() {
+        return Math.ceil(timing.heartbeat / 1000) * (parts.heartbeatFactor?.() ?? 1);
+      },
+    },
     findings: { timing, readHolds: (node) => readDeletionHolds(api, node) },
     guardedQuorums: async () => [CONTROL_PLANE_QUORUM, ...(await guardedStatefulSets(parts))],
     onReport: (view, report, records) => {

@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { CREDENTIALS_ANNOTATION } from '../core/names.js';
 import { describeError, UsageError } from '../core/runtime.js';
 import { readText } from '../runtime/text.js';
 import { parseYaml } from '../runtime/yaml.js';
-import { type Settings, settingsSchema } from './settings.js';
+import { credentialsSchema, type Settings, settingsSchema } from './settings.js';
 
 /** The chart's values that mean nothing to the program. They are skipped, so that a whole values file can be given. */
 export const CHART_ONLY_KEYS = [
@@ -47,6 +48,20 @@ export function parseSettings(value: unknown, source: string): Settings {
   if (!result.success)
     throw new UsageError(`${source}: ${result.error.issues.slice(0, 10).map(describeIssue).join('; ')}`);
   return result.data;
+}
+
+const MAX_CREDENTIALS_LENGTH = 4096;
+
+/** The text of a StatefulSet's credentials annotation. */
+export function parseCredentials(text: string): z.output<typeof credentialsSchema> {
+  try {
+    if (text.length > MAX_CREDENTIALS_LENGTH) throw new Error(`it is longer than ${MAX_CREDENTIALS_LENGTH} characters`);
+    const { data, error } = credentialsSchema.safeParse(parseYaml(text));
+    if (!data) throw new Error(error.issues.slice(0, 3).map(describeIssue).join('; '));
+    return data;
+  } catch (cause) {
+    throw new Error(`its annotation ${CREDENTIALS_ANNOTATION} is not valid`, { cause });
+  }
 }
 
 function readConfigFile(path: string): unknown {

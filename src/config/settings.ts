@@ -53,10 +53,7 @@ const endpoint = z
     },
   );
 
-const statefulSetEntry = section({
-  namespace: objectName,
-  name: objectName,
-  endpoints: z.array(endpoint).default([]),
+const credentials = {
   auth: section({
     username: text.default('root'),
     /** Unset: the Secret named after the StatefulSet, if there is one. */
@@ -65,10 +62,22 @@ const statefulSetEntry = section({
   }),
   tls: section({
     secretName: objectName.optional(),
+    /** Unset: the CA is in `secretName` too. */
+    caSecretName: objectName.optional(),
     caKey: text.default('ca.crt'),
     certKey: text.default('tls.crt'),
     keyKey: text.default('tls.key'),
   }),
+};
+
+/** The annotation in which a StatefulSet's owner names its Secrets. */
+export const credentialsSchema = section(credentials);
+
+const statefulSetEntry = section({
+  namespace: objectName,
+  name: objectName,
+  endpoints: z.array(endpoint).default([]),
+  ...credentials,
 });
 
 const rule = section({
@@ -112,6 +121,7 @@ export const settingsSchema = section({
     key: text.optional(),
   }),
   statefulSets: z.array(statefulSetEntry).default([]),
+  discovery: section({ enabled: boolean.default(true) }),
   snapshots: section({
     dir: text.pipe(z.string().startsWith('/', 'expected an absolute path')).optional(),
     keep: wholeNumber.pipe(z.number().min(1, 'expected 1 or more')).default(3),
@@ -121,7 +131,8 @@ export const settingsSchema = section({
   policy: section({
     gateDrains: boolean.default(true),
     refuseUnsafeCordon: flag,
-    refuseUnsafeScale: flag,
+    refuseUnsafeScale: boolean.default(true),
+    refuseUnsafePodDelete: boolean.default(true),
     refuseEvictionWithPreStop: flag,
     repairRoleDrift: flag,
     allowRke2TwoToOne: flag,

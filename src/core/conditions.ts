@@ -30,7 +30,8 @@ function unknown(reason: string, message: string, before: Condition[] | undefine
 /** `Ready`: there is no finding. `Quorate`: etcd serves. What the guard does not see is `Unknown`, never `True`. */
 export function quorumConditions(report: Report, before: Condition[] | undefined, now: number): Condition[] {
   const { topology, state, reachable, cause, quorate, healthyVoters, voters, findings } = report;
-  if (topology !== 'Stacked') return unknown(state, `${describeTopology(topology)}.`, before, now);
+  if (topology !== 'Stacked')
+    return unknown(state, findings.at(-1)?.message ?? `${describeTopology(topology)}.`, before, now);
   if (!reachable) return unknown('EtcdUnreachable', `etcd cannot be read: ${cause ?? ''}`, before, now);
   const message = `${healthyVoters} of ${voters} voters are healthy.`;
   const [finding] = findings;

@@ -2,6 +2,7 @@ import { canonicalHost, hostOfUrl, isEveryHostsAddress, isIpAddress, parseMember
 import type { Evidence, ListedMember, Match, NodeFacts, PodFacts } from './model.js';
 import { MEMBER_ID_ANNOTATION } from './names.js';
 import { hasRoleLabel } from './nodes.js';
+import { podFor } from './ordinals.js';
 import { MEMBER_NAME_SUFFIX, type Profile } from './profiles/profile.js';
 
 const STRONGEST_FIRST: readonly Evidence[] = [
@@ -132,20 +133,14 @@ export function isInDoubt({ kind, hosts: [node], evidence, lookAlikes = [] }: Ma
   return !node.ready && (evidence === 'peer-address' || lookAlikes.length > 0);
 }
 
-/** A StatefulSet's members are named after their Pods. */
-export function matchPods(members: ListedMember[], pods: PodFacts[]): Map<string, Match<PodFacts>> {
+/** Two members that belong in one Pod leave it in doubt which of them runs there. */
+export function matchPods(setName: string, members: ListedMember[], pods: PodFacts[]): Map<string, Match<PodFacts>> {
+  const places = members.map((member) => ({ id: member.id, ...podFor(setName, member, pods) }));
   const matches = new Map<string, Match<PodFacts>>();
-  for (const member of members) {
-    const hosts = pods.filter((pod) => pod.name === member.name);
-    const withThisName = members.filter((other) => other.name === member.name).length;
-    if (hosts.length > 0)
-      matches.set(member.id, { kind: withThisName === 1 ? 'one' : 'ambiguous', hosts, evidence: 'name' });
+  for (const { id, name, evidence } of places) {
+    const hosts = pods.filter((pod) => pod.name === name);
+    const isAlone = places.filter((other) => other.name === name).length === 1;
+    if (hosts.length > 0) matches.set(id, { kind: isAlone ? 'one' : 'ambiguous', hosts, evidence });
   }
   return matches;
-}
-
-/** The ordinal of `<set>-<n>`; undefined for any other name. */
-export function ordinalIn(setName: string, podName: string): number | undefined {
-  const rest = podName.startsWith(`${setName}-`) ? podName.slice(setName.length + 1) : '';
-  return /^\d+$/.test(rest) ? Number(rest) : undefined;
 }

@@ -1,7 +1,7 @@
 import { isStarted } from './health.js';
 import { resembles } from './matching.js';
 import type { Host, Member, NodeFacts } from './model.js';
-import { isNode, overrideOf } from './nodes.js';
+import { isNode, isPod, overrideOf } from './nodes.js';
 
 /** The voters that have started, and should be on a host but are on none that we know of. */
 export function hostlessVoters<H extends Host>(members: Member<H>[]): Member<H>[] {
@@ -41,6 +41,10 @@ export function isOverridden(member: Member): boolean {
 
 export function isCordoned(member: Member): boolean {
   return Boolean(member.cordoning) || member.match.hosts.some((host) => isNode(host) && host.cordoned);
+}
+
+export function isInUnreadyPod(member: Member): boolean {
+  return member.match.hosts.some((host) => isPod(host) && host.unready);
 }
 
 export function hostOf<H extends Host>(member: Member<H>): H | undefined {

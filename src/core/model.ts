@@ -132,6 +132,12 @@ export interface PodFacts extends Host {
   kind: 'Pod';
   namespace: string;
   running: boolean;
+  /** Its own Ready condition is False. One that has no such condition says nothing. */
+  unready?: boolean;
+  /** Absent until it has one, and once it has ended. */
+  ip?: string;
+  /** A volume claim of its own that has been deleted, and goes as soon as the Pod stops. */
+  terminatingClaim?: string;
   /** A container has been restarted, so the Pod is not merely starting. */
   restarted: boolean;
   nodeName?: string;
@@ -160,6 +166,8 @@ export interface Member<H extends Host = Host> extends ProbedMember {
   leaving?: 'reserved' | 'terminating' | 'asked to leave' | 'locked' | 'drained';
   /** Its Node's cordon was admitted, and the Node does not show it yet. */
   cordoning?: boolean;
+  /** In a StatefulSet: the Pod that it belongs in, whether or not that exists now. */
+  pod?: string;
   /** It matches a host, or once did. */
   hadHost?: boolean;
   /** It belongs on a machine that is no Node. */
@@ -202,8 +210,16 @@ export interface RemovalClaim extends ClaimFields {
   position?: LogPosition;
 }
 
+/** The Pod was evicted, or deleted directly. */
 export interface PodStopClaim extends ClaimFields {
   intent: 'Evicted';
+}
+
+/** It stands only until the StatefulSet shows the update. From then on its size says which members are going. */
+export interface ScaleDownClaim extends ClaimFields {
+  intent: 'ScaleDown';
+  /** The StatefulSet's generation that the update was admitted on. */
+  generation: number;
 }
 
 /** A drained Node's turn. It has no time limit: it lasts until the Node is uncordoned and its member healthy. */
@@ -231,7 +247,7 @@ export interface LockClaim extends Omit<CordonClaim, 'intent'> {
  * before its request is admitted, and the request may still fail afterwards. So a claim proves only that something was
  * allowed: whether it happened is read from the Node or the Pod, and a claim under which nothing happens lapses.
  */
-export type Claim = RemovalClaim | PodStopClaim | LockClaim | DrainClaim | CordonClaim;
+export type Claim = RemovalClaim | PodStopClaim | ScaleDownClaim | LockClaim | DrainClaim | CordonClaim;
 
 /** Who cordoned a member's Node, which the Node itself does not say. It is only shown, and decides nothing. */
 export interface CordonNote {
@@ -313,10 +329,25 @@ export interface RemovalList {
   crdMissing?: boolean;
 }
 
-/** `Unguarded`: its Nodes may host etcd, and the guard was told not to look. */
+/** `Unguarded`: its Nodes may host etcd, and the guard was told not to look; or it is a StatefulSet that was found, and has never been read. */
 export type Topology = 'Stacked' | 'External' | 'Absent' | 'Unguarded';
 
+/** The Secrets that open a StatefulSet's etcd, with the keys of its entry under `statefulSets`. */
+export interface Credentials {
+  auth?: { secretName?: string; passwordKey: string };
+  tls?: { secretName: string; caSecretName?: string; caKey?: string; certKey: string; keyKey: string };
+}
+
 export interface StatefulSetFacts {
+  uid?: string;
+  generation?: number;
+  /** The reason of the override on the StatefulSet itself. */
+  override?: string;
+  /** The claims of the Pods that are scaled away are deleted with them. */
+  scalingDeletesClaims?: boolean;
+  losesDataWithPod?: boolean;
+  /** Those that its own Pods are given. */
+  credentials?: Credentials;
   replicas: number;
   /** The StatefulSet's `volumeClaimTemplates`, by name. */
   claims: string[];

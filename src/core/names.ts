@@ -9,6 +9,10 @@ export const OVERRIDE_ANNOTATION = `${GROUP}/override`;
 export const OVERRIDE_SEEN_ANNOTATION = `${GROUP}/override-seen`;
 export const MEMBER_ID_ANNOTATION = `${GROUP}/member-id`;
 export const LOCK_ANNOTATION = `${GROUP}/lock`;
+/** On a StatefulSet: `true` if it is etcd though it does not look so, `false` to leave it alone. */
+export const GUARD_ANNOTATION = `${GROUP}/guard`;
+/** On a StatefulSet: the Secrets of its own namespace that open its etcd. */
+export const CREDENTIALS_ANNOTATION = `${GROUP}/credentials`;
 export const STATE_ANNOTATION = `${GROUP}/state`;
 /** On the Node of a dry-run registration. The webhook says its value back, which proves that it was called. */
 export const DOCTOR_ANNOTATION = `${GROUP}/doctor`;

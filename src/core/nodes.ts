@@ -66,6 +66,11 @@ export function isOutOfService(node: NodeFacts): boolean {
   return node.taints.some(({ key }) => key === OUT_OF_SERVICE_TAINT);
 }
 
+/** It runs, and does not say that it is not Ready. Bitnami's start script runs etcd once, stops it, and runs it again. */
+export function isPodBack(pod: PodFacts): boolean {
+  return (pod.running || pod.ready) && !pod.unready && !isTerminating(pod);
+}
+
 /** A Pod that has not been read. */
 export function podNamed(namespace: string, name: string, running = false): PodFacts {
   return { kind: 'Pod', namespace, name, uid: '', annotations: {}, running, ready: running, restarted: false };

@@ -1,7 +1,39 @@
-import { ordinalIn } from './matching.js';
+import { hostOfUrl } from './addresses.js';
+import type { ListedMember, Member, PodFacts } from './model.js';
 import type { StatefulSetView } from './view.js';
 
 type Named = Pick<StatefulSetView, 'name' | 'set'>;
+
+export function ordinalIn(setName: string, podName: string): number | undefined {
+  const rest = podName.startsWith(`${setName}-`) ? podName.slice(setName.length + 1) : '';
+  return /^\d+$/.test(rest) ? Number(rest) : undefined;
+}
+
+/**
+ * The Pod that a member belongs in, whether or not that exists now. Most members have their Pod's name. Some have a
+ * prefix before it, and one that has not started has no name at all, so the peer URL counts too: a Pod's DNS name
+ * begins with its own name, in any cluster domain.
+ */
+export function podFor(
+  setName: string,
+  { name, peerURLs }: ListedMember,
+  pods: PodFacts[],
+): { name: string; evidence: 'name' | 'peer-address' | 'similar-name' } | undefined {
+  const isOwn = (podName: string): boolean => ordinalIn(setName, podName) !== undefined;
+  if (isOwn(name)) return { name, evidence: 'name' };
+  const hosts = peerURLs.flatMap((url) => hostOfUrl(url) ?? []);
+  const byDnsName = hosts.map((host) => host.split('.')[0] ?? '').find(isOwn);
+  if (byDnsName !== undefined) return { name: byDnsName, evidence: 'peer-address' };
+  const withoutPrefix = name.slice(name.lastIndexOf(`-${setName}-`) + 1);
+  if (isOwn(withoutPrefix)) return { name: withoutPrefix, evidence: 'similar-name' };
+  const byAddress = pods.find(({ ip }) => ip !== undefined && hosts.includes(ip));
+  return byAddress && { name: byAddress.name, evidence: 'peer-address' };
+}
+
+/** Its Pod's name, or else its own. */
+export function podNameOf({ pod, name }: Pick<Member, 'pod' | 'name'>): string {
+  return pod ?? name;
+}
 
 /** The fewest replicas with which the StatefulSet has this Pod. Undefined for a name that is none of its own. */
 export function replicasFor({ name, set }: Named, podName: string): number | undefined {

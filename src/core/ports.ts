@@ -48,6 +48,7 @@ export type ReadNode = (name: string) => Promise<NodeFacts | undefined>;
 export interface StatefulSetSource {
   /** Always a live read. `set` is absent when the StatefulSet does not exist. `fault` says why etcd cannot be probed. */
   read(): Promise<{ set?: StatefulSetFacts; pods: PodFacts[]; seeds: string[]; fault?: string }>;
+  isNamespaceGoing(): Promise<boolean>;
 }
 
 /** Who last published a report. The Lease in `namespace` tells whether that guard is still running. */
@@ -64,6 +65,8 @@ export interface QuorumContent {
   cordons?: CordonNote[];
   /** The UIDs of the Nodes that have had a gate, and of the template that the gates were made from. */
   gated?: { template: string; nodes: string[] };
+  /** The UID of the StatefulSet, once its etcd has been read. From then on it is guarded, whatever happens. */
+  readAs?: string;
   report?: Report;
   /** Where etcd last stood. Unlike the report, it stays while etcd cannot be read. */
   position?: LogPosition & { clusterId: string };

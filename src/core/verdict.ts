@@ -35,6 +35,9 @@ export type ReasonCode =
   | 'MemberRecovering'
   | 'SnapshotTooOld'
   | 'PreStopRemovesMember'
+  | 'MemberLosesData'
+  | 'ScaledToZero'
+  | 'QuorumLost'
   | 'PolicyDenied'
   | 'OverrideSet'
   | 'Probed'
@@ -56,6 +59,8 @@ export type Operation =
   | 'delete-pod'
   | 'update-pod'
   | 'scale'
+  | 'rollout'
+  | 'update-set'
   | 'delete-claim';
 
 /** A setting or a rule of the policy that is against a request. */
@@ -99,6 +104,8 @@ export interface Particulars {
   replicas?: number;
   /** The PersistentVolumeClaim that is deleted. */
   volumeClaim?: string;
+  /** The reason of an override on the StatefulSet or the PersistentVolumeClaim. */
+  override?: string;
   /** The label, taint or annotation that is lost or altered. */
   key?: string;
   /** Who was taken for automation, whether a drain beforehand would have shown intent, and how long a member must be dead. */

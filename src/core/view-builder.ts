@@ -1,11 +1,11 @@
 import { isDrain, isLock, isNodeUpdate, type NodeUpdateClaim, stateOfUpdate } from './claims/claim.js';
 import { healthOf, type HostState, isStarted } from './health.js';
 import { type Past, timesOf } from './history.js';
-import { isInDoubt, machinesIn, matchNodes, matchPods, ordinalIn } from './matching.js';
+import { isInDoubt, machinesIn, matchNodes, matchPods } from './matching.js';
 import { membersOn } from './members.js';
-import type { Host, Match, Member, NodeFacts, ProbedMember } from './model.js';
-import { isTerminating } from './nodes.js';
-import { isScaledAway } from './ordinals.js';
+import type { Claim, Host, Match, Member, NodeFacts, ProbedMember } from './model.js';
+import { isPodBack, isTerminating } from './nodes.js';
+import { isScaledAway, podFor } from './ordinals.js';
 import { asksForRemoval } from './profiles/profile.js';
 import { statefulSet } from './profiles/stateful-set.js';
 import { type ControlPlaneView, endpointsByNode, probedMembers, type StatefulSetView, type View } from './view.js';
@@ -17,6 +17,9 @@ interface Placement<H extends Host> {
   /** It is known to have had a host, even by someone who has not been watching. */
   hadHost?: boolean;
   leaving?: Member['leaving'];
+  pod?: string;
+  /** The leader has yet to release such a claim, and until then it need not count. */
+  isOver?(claim: Claim): boolean;
   /** The API servers know it by an address that no Node has. */
   atOtherMachine?: boolean;
   /** The locks and cordons that bear on it. */
@@ -45,7 +48,7 @@ function buildMembers<H extends Host>(
       const placement = place(probed);
       const { match, inDoubt = false } = placement;
       const all = claims.filter(({ memberId }) => memberId === probed.id);
-      const own = all.filter((claim) => !isNodeUpdate(claim) && !isDrain(claim));
+      const own = all.filter((claim) => !isNodeUpdate(claim) && !isDrain(claim) && !placement.isOver?.(claim));
       const hadHost =
         (match.hosts.length > 0 && !inDoubt) ||
         (placement.hadHost ?? false) ||
@@ -77,6 +80,7 @@ function buildMembers<H extends Host>(
         joinedAt: probed.joinedAt,
         health,
         detail,
+        pod: placement.pod,
         hadHost,
         offCluster: placement.atOtherMachine && !hadHost,
         match: ambiguous ? { ...match, kind: 'ambiguous' } : match,
@@ -122,17 +126,24 @@ export function statefulSetView(
   facts: Facts<StatefulSetView, 'hostKind' | 'members' | 'profile' | 'topology'>,
   past?: Past,
 ): StatefulSetView {
-  const matches = matchPods(probedMembers(facts.etcd), facts.hosts);
-  const members = buildMembers(facts, past, ({ id, name }) => {
+  const matches = matchPods(facts.name, probedMembers(facts.etcd), facts.hosts);
+  const members = buildMembers(facts, past, (probed) => {
+    const { id, contact } = probed;
     const match = matches.get(id) ?? NO_MATCH;
-    const hadHost = ordinalIn(facts.name, name) !== undefined;
+    const pod = podFor(facts.name, probed, facts.hosts)?.name;
+    const hadHost = pod !== undefined;
+    // A rollout asks for the next Pod at the moment that this one is Ready.
+    const isOver = ({ intent, object }: Claim): boolean =>
+      intent === 'Evicted' &&
+      contact === 'full' &&
+      match.hosts.some((host) => host.uid !== object.uid && host.uid !== '' && isPodBack(host));
     // A Pod that has moved does not go off with the Node that it has left.
     const updates = facts.claims
       .filter(isNodeUpdate)
       .filter(({ memberId, object }) => memberId === id && (match.hosts[0]?.nodeName ?? object.name) === object.name);
     // After a forced delete the Pod object is gone while its process still answers for a moment.
-    const isGoing = (hadHost && match.kind === 'none') || isScaledAway(facts, name);
-    return { match, hadHost, updates, leaving: isGoing ? 'terminating' : undefined };
+    const isGoing = (hadHost && match.kind === 'none') || isScaledAway(facts, pod ?? '');
+    return { match, pod, isOver, hadHost, updates, leaving: isGoing ? 'terminating' : undefined };
   });
   return { hostKind: 'Pod', profile: statefulSet, topology: 'Stacked', members, ...facts };
 }

@@ -57,8 +57,12 @@ export interface StatefulSetView extends View<PodFacts> {
   name: string;
   /** Absent when the StatefulSet does not exist or could not be read. */
   set?: StatefulSetFacts;
-  /** The API server said that it does not exist. */
+  /** It does not exist, or is being deleted. */
   missing: boolean;
+  /** Where the guard's ServiceAccount is, for the commands that grant it a Secret. */
+  guardNamespace?: string;
+  /** It has an entry under `statefulSets`, which wins over its annotations. */
+  isListed?: boolean;
 }
 
 export function isControlPlane(view: View | undefined): view is ControlPlaneView {
@@ -102,6 +106,11 @@ export function isSplit({ etcd }: View): boolean {
 /** The member list is current, and it is the only one. */
 export function isListCurrent(view: View): boolean {
   return view.etcd.reachable && view.etcd.quorate && !isSplit(view);
+}
+
+/** The etcd that answers is this StatefulSet's own: it is one cluster, and each of its members belongs in one of the Pods. */
+export function isWhollyRead(view: StatefulSetView): boolean {
+  return view.etcd.reachable && !isSplit(view) && view.members.every(({ pod }) => pod !== undefined);
 }
 
 /** A running member that the distribution would remove with this Node, by its own annotation, though it is not on it. */

@@ -21,6 +21,7 @@ export type CheckCode =
   | 'EtcdAlarm'
   | 'ClockSkew'
   | 'PodNotReady'
+  | 'NoSuchStatefulSet'
   | 'NoGate'
   | 'ProtectionOff'
   | 'NoSnapshot';

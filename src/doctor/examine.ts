@@ -3,7 +3,7 @@ import { describeError } from '../core/runtime.js';
 import { isForbidden } from '../kube/api-error.js';
 import { alarmIn } from '../kube/dry-runs.js';
 import { readGuardPods } from '../kube/guard-pods.js';
-import { type Access, guardedStatefulSets } from '../observe/access.js';
+import type { Access } from '../observe/access.js';
 import { readGuard, serverNow, unableToPublish } from '../observe/guard-state.js';
 import { controlPlaneSource } from '../observe/sources.js';
 import { judgeCall, sendDryRuns } from './call.js';
@@ -19,7 +19,7 @@ import { checkStatefulSets } from './stateful-sets.js';
 import { checkEveryPod, checkPods, diagnoseWorkload } from './workload.js';
 
 /** What this user may not look at is skipped, and says so. */
-function ifPermitted(check: CheckResult['check'], attempt: Promise<CheckResult>): Promise<CheckResult> {
+function ifPermitted<T>(check: CheckResult['check'], attempt: Promise<T>): Promise<T | CheckResult> {
   return attempt.catch((error: unknown) => {
     if (isForbidden(error)) return skipped(check, describeError(error));
     throw error;
@@ -48,16 +48,13 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
   const caller = checkCaller(webhooks, settings.webhook.clientCAFile !== undefined, published.state === 'running');
   const [permissions, certificate, calls, unreached, setAccess, workloads, ownPods, gates, snapshot] =
     await Promise.all([
-      ifPermitted('permissions', checkPermissions(api, namespace, access.installed ?? settings, sets)),
+      ifPermitted('permissions', checkPermissions(api, namespace, access.installed ?? settings)),
       ifPermitted('certificate', checkCertificate(api, names, serverNow(cluster))),
       // Without the secret path, a dry run would only be told to try again.
       caller.result === 'failed' ? undefined : sendDryRuns(api, view, webhooks),
       checkEveryPod(api, service ? pods : []),
       Promise.all(sets.map(async (name) => checkEtcdAccess(name, await readGuard(cluster, name)))),
-      ifPermitted(
-        'workloads',
-        guardedStatefulSets(access).then((guarded) => checkStatefulSets(api, guarded)),
-      ),
+      ifPermitted('workloads', checkStatefulSets(api, sets, access.installed ?? settings)),
       checkPods(api, namespace, pods),
       ifPermitted('gates', checkGates(api, view, { namespace, settings: access.installed ?? settings, webhooks })),
       checkSnapshot(api, view, settings, published.stored?.report?.lastSnapshot),
@@ -79,7 +76,7 @@ export async function examine(access: Access, fallbackNamespace: string): Promis
     unreached ?? called,
     checkEtcdAccess(CONTROL_PLANE_QUORUM, guard, denial),
     ...setAccess,
-    workloads,
+    ...[workloads].flat(),
     gates,
     checkProtections(access.installed, view),
     snapshot,

@@ -1,4 +1,5 @@
 import { formatDuration } from '../core/duration.js';
+import { CONTROL_PLANE_QUORUM } from '../core/names.js';
 import { describeTopology, stepAgainst } from '../core/wording/cluster.js';
 import { sh, type Step } from '../core/wording/text.js';
 import type { GuardMessage } from '../kube/guard-messages.js';
@@ -46,6 +47,8 @@ export function checkRunning(guard: GuardState, namespace: string, workload?: Di
 export function checkEtcdAccess(quorum: string, guard: GuardState, denial?: GuardMessage): CheckResult {
   if (guard.state !== 'running') return skipped('etcd', `There is no current report on ${quorum}.`);
   const { topology, reachable, cause, members, findings } = guard.report;
+  const unread = findings.find(({ code }) => code === 'NotGuarded');
+  if (unread) return warned('etcd', 'NotGuarded', unread.message, ...unread.fix);
   if (topology === 'Unguarded') return warned('etcd', 'NotGuarded', `${describeTopology(topology)}.`);
   if (topology !== 'Stacked') return passed('etcd', `${describeTopology(topology)}.`);
   const blindness = denial?.code === 'EtcdUnreachable' ? denial.summary.replace(/\.$/, '') : undefined;
@@ -54,6 +57,7 @@ export function checkEtcdAccess(quorum: string, guard: GuardState, denial?: Guar
     const message = `The guard cannot read ${quorum}: ${cause ?? blindness ?? 'no answer'}.`;
     const renewal = findings.find(({ code }) => code === 'EtcdCertificateExpired')?.fix;
     if (renewal) return failed('etcd', 'EtcdUnreachable', message, ...renewal);
+    if (quorum !== CONTROL_PLANE_QUORUM) return failed('etcd', 'EtcdUnreachable', message, ...advice);
     const text = "Check its etcd endpoints and credentials, the chart's preset, and the firewall on port 2379";
     return failed('etcd', 'EtcdUnreachable', message, ...(advice.length > 1 ? advice : []), { text });
   }

@@ -17,11 +17,9 @@ interface Permission {
 
 const ACCOUNT = 'etcd-guard';
 
-/** What the guard needs. `statefulSets` are EtcdQuorum names. */
 function neededPermissions(
   namespace: string,
-  { webhook, certificates, policy, guardControlPlane }: Settings,
-  statefulSets: string[],
+  { webhook, certificates, policy, guardControlPlane, discovery, statefulSets }: Settings,
 ): Permission[] {
   const each = (verbs: string, group: string, resource: string, more: Partial<Permission> = {}): Permission[] =>
     verbs.split(' ').map((verb) => ({ verb, group, resource, ...more }));
@@ -48,13 +46,17 @@ function neededPermissions(
         ]
       : []),
     ...each('get create patch', '', 'events', { namespace: 'default' }),
-    ...statefulSets.flatMap((quorum) => {
-      const [home, ...name] = quorum.split('.');
-      return [
-        ...each('get', 'apps', 'statefulsets', { namespace: home, name: name.join('.') }),
-        ...each('list', '', 'pods', { namespace: home }),
-      ];
-    }),
+    ...(discovery.enabled
+      ? [
+          ...each('get list watch', 'apps', 'statefulsets'),
+          ...each('list', '', 'pods'),
+          ...each('list', '', 'persistentvolumeclaims'),
+        ]
+      : statefulSets.flatMap((set) => [
+          ...each('get', 'apps', 'statefulsets', { namespace: set.namespace, name: set.name }),
+          ...each('list', '', 'pods', { namespace: set.namespace }),
+        ])),
+    ...(discovery.enabled || statefulSets.length > 0 ? each('get', '', 'namespaces') : []),
   ];
 }
 
@@ -63,16 +65,11 @@ function describePermission({ verb, resource, subresource, namespace }: Permissi
 }
 
 /** Asks the API server what the guard's ServiceAccount may do. */
-export async function checkPermissions(
-  api: KubeApi,
-  namespace: string,
-  settings: Settings,
-  statefulSets: string[],
-): Promise<CheckResult> {
+export async function checkPermissions(api: KubeApi, namespace: string, settings: Settings): Promise<CheckResult> {
   const user = `system:serviceaccount:${namespace}:${ACCOUNT}`;
   const groups = ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'];
   const lacking: string[] = [];
-  for (const permission of neededPermissions(namespace, settings, statefulSets)) {
+  for (const permission of neededPermissions(namespace, settings)) {
     const body = { spec: { user, groups, resourceAttributes: permission } };
     const { status } = await api.authorization.createSubjectAccessReview({ body });
     if (!status?.allowed) lacking.push(describePermission(permission));

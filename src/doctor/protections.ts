@@ -31,7 +31,21 @@ function protectionsIn(settings: Settings, view: ControlPlaneView): Protection[]
       isOff: canStopApiServer && !stopDepartingApiServer,
       risk: "other clients' writes can fail while a healthy host leaves",
     },
-    { setting: 'policy.refuseUnsafeScale', isOff: !policy.refuseUnsafeScale },
+    {
+      setting: 'policy.refuseUnsafeScale',
+      isOff: !policy.refuseUnsafeScale,
+      risk: "a scale-down can end a StatefulSet's quorum, and its claims can be deleted",
+    },
+    {
+      setting: 'policy.refuseUnsafePodDelete',
+      isOff: !policy.refuseUnsafePodDelete,
+      risk: "a Pod's delete or a rollout can end a StatefulSet's quorum",
+    },
+    {
+      setting: 'discovery.enabled',
+      isOff: !settings.discovery.enabled,
+      risk: 'only the StatefulSets that are listed are guarded',
+    },
     { setting: 'policy.refuseUnsafeCordon', isOff: !policy.refuseUnsafeCordon },
     { setting: 'policy.refuseEvictionWithPreStop', isOff: !policy.refuseEvictionWithPreStop },
     { setting: 'snapshots.dir', isOff: snapshots.dir === undefined },

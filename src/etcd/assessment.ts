@@ -47,7 +47,7 @@ function corruptionOf(member: ListedMember, alarms: Alarm[]): string | undefined
 function contactOf(
   member: ListedMember,
   answer: EndpointProbe | undefined,
-  tried: EndpointProbe[],
+  tried: EndpointProbe[] | undefined,
   alarms: Alarm[],
 ): Pick<ProbedMember, 'contact' | 'detail' | 'portClosed'> {
   if (answer) {
@@ -59,6 +59,7 @@ function contactOf(
       : { contact: 'partial', detail: 'it answers, but serves no reads' };
   }
   if (member.name === '') return { contact: 'none', detail: 'it has not started' };
+  if (!tried) return { contact: 'none', portClosed: true, detail: 'its Pod is not running' };
   if (tried.length === 0) return { contact: 'fault', detail: 'it has no client URL of its own' };
   const fault = tried.find(
     ({ status, failure }) => !status && failure?.kind !== 'none' && failure?.kind !== 'absent',
@@ -77,12 +78,12 @@ function reachedByService({ clientURLs }: ListedMember, { members }: MemberList)
   return started.length > 1 && clientURLs.every((url) => started.every((other) => other.clientURLs.includes(url)));
 }
 
-/** What one round over the endpoints says of etcd. `urlsOf` gives the URLs at which a member was expected, and `corruptIds` replace those that a CORRUPT alarm names. */
+/** What one round over the endpoints says of etcd. `urlsOf` gives the URLs at which a member was expected, or nothing if it runs nowhere, and `corruptIds` replace those that a CORRUPT alarm names. */
 export function assess(
   list: MemberList,
   quorate: boolean,
   probes: EndpointProbe[],
-  urlsOf: (member: ListedMember) => string[],
+  urlsOf: (member: ListedMember) => string[] | undefined,
   corruptIds: string[] = [],
 ): EtcdProbe {
   const { clusterId } = list;
@@ -103,10 +104,11 @@ export function assess(
   const committed = Math.max(...statuses.map(({ vitals }) => vitals.raftIndex));
   const members = list.members.map((member): ProbedMember => {
     const answer = answerOf(member, clusterId, probes);
-    const tried = probes.filter(({ url }) => urlsOf(member).includes(url));
+    const urls = urlsOf(member);
+    const tried = probes.filter(({ url }) => urls?.includes(url));
     return {
       ...member,
-      ...contactOf(member, answer, tried, alarms),
+      ...contactOf(member, answer, urls && tried, alarms),
       leader: member.id === leaderId,
       vitals: answer?.status && {
         raftLag: Math.max(0, committed - answer.status.appliedIndex),

@@ -40,7 +40,7 @@ export class CertificateProber implements Prober {
   async probe(seeds: string[], always: string[] = []): Promise<EtcdProbe> {
     const probe = await this.prober.probe(seeds, always);
     const all = probe.reachable
-      ? probe.members.flatMap((member) => this.portsOf(member))
+      ? probe.members.flatMap((member) => this.portsOf(this.connections.located(member)))
       : seeds.flatMap((seed) => this.portsAt(seed, probe.noAnswer));
     const ports = all.filter(({ url }) => url.startsWith('https:') && URL.canParse(url));
     await this.refresh(ports, probe.reachable && probe.quorate);

@@ -1,6 +1,7 @@
 import http2 from 'node:http2';
 import net from 'node:net';
 import tls from 'node:tls';
+import { MAX_REPLY_BYTES, MAX_TEXT } from '../core/limits.js';
 import { CallError, classifySocketError, closedError, refusedError } from './call-error.js';
 import { FRAME_HEADER_BYTES, framed, FrameReader } from './frames.js';
 
@@ -16,6 +17,28 @@ interface Exchange {
   stream: http2.ClientHttp2Stream;
   /** The last headers that came. */
   outcome: http2.IncomingHttpHeaders;
+}
+
+/** How a member's certificate is judged, and ours shown. */
+export interface Trust {
+  secureContext?: tls.SecureContext;
+  isUnverified?: boolean;
+  /** Which other names than the one that was dialled will do. */
+  isOwnName?(dnsName: string): boolean;
+}
+
+export function tlsOptionsOf(
+  trust: Trust,
+): Pick<tls.ConnectionOptions, 'secureContext' | 'rejectUnauthorized' | 'checkServerIdentity'> {
+  return {
+    secureContext: trust.secureContext,
+    rejectUnauthorized: !trust.isUnverified,
+    checkServerIdentity: (host, certificate) => {
+      const names = (certificate.subjectaltname ?? '').split(', ').filter((name) => name.startsWith('DNS:'));
+      const isOwn = names.some((name) => trust.isOwnName?.(name.slice('DNS:'.length)));
+      return isOwn ? undefined : tls.checkServerIdentity(host, certificate);
+    },
+  };
 }
 
 export function addressOf(url: URL): { host: string; port: number; secure: boolean; servername?: string } {
@@ -54,10 +77,10 @@ export class Channel {
     this.session.on('error', () => (this.failure ??= closedError()));
   }
 
-  static open(url: URL, secureContext: tls.SecureContext | undefined): Channel {
+  static open(url: URL, trust: Trust): Channel {
     const { host, port, secure, servername } = addressOf(url);
     const socket = secure
-      ? tls.connect({ host, port, secureContext, servername, ALPNProtocols: ['h2'] })
+      ? tls.connect({ host, port, ...tlsOptionsOf(trust), servername, ALPNProtocols: ['h2'] })
       : net.connect({ host, port });
     return new Channel(url, socket.setNoDelay(), servername !== undefined);
   }
@@ -73,7 +96,14 @@ export class Channel {
       const { stream } = exchange;
       const chunks: Buffer[] = [];
       const stopTimer = this.watch(stream, timeoutMs, reject);
-      stream.on('data', (chunk: Buffer) => chunks.push(chunk));
+      let bytes = 0;
+      stream.on('data', (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes <= MAX_REPLY_BYTES) return void chunks.push(chunk);
+        const tooLong = new CallError('fault', `its answer is longer than ${MAX_REPLY_BYTES} bytes`);
+        reject(tooLong);
+        this.close(tooLong);
+      });
       stream.on('close', () => {
         stopTimer();
         const { outcome } = exchange;
@@ -158,7 +188,7 @@ export class Channel {
 }
 
 function refusalIn(outcome: http2.IncomingHttpHeaders): CallError {
-  return refusedError(decodeMessage(outcome['grpc-message']));
+  return refusedError(decodeMessage(outcome['grpc-message']).slice(0, MAX_TEXT));
 }
 
 function decodeMessage(header: string | string[] | undefined): string {

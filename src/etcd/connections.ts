@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
-import type { EtcdCertificate } from '../core/model.js';
+import type { EtcdCertificate, ListedMember } from '../core/model.js';
 import { TRUST_LIKE_GO } from '../core/runtime.js';
 import { certificateIn } from './certificate-files.js';
 import { type Credentials, Endpoint } from './endpoint.js';
@@ -12,7 +12,19 @@ export interface Pem {
   text: string;
 }
 
+/** Where the members of an etcd that is not trusted really are. */
+export interface Directory {
+  /** With no URL if it is not running anywhere. Undefined for a member that is none of ours to dial. */
+  locate(member: ListedMember): Pick<ListedMember, 'clientURLs' | 'peerURLs'> | undefined;
+  mayDial(url: string): boolean;
+  /** Members are dialled by address, and their certificates have names. */
+  isOwnName(dnsName: string): boolean;
+}
+
 export interface EtcdAccess {
+  directory?: Directory;
+  isAnonymous?: boolean;
+  isUnverified?: boolean;
   ca?: Pem;
   cert?: Pem;
   key?: Pem;
@@ -51,17 +63,24 @@ export class Connections {
   /** The CA's and the client's. */
   certificates: EtcdCertificate[] = [];
   private readonly endpoints = new Map<string, { endpoint: Endpoint; usedAt: number }>();
+  private directory?: Directory;
   private access: EtcdAccess = {};
   private credentials: Credentials = {};
 
   /** Reconnects if anything changed. Throws, and keeps what it had, if the files do not fit together. */
-  use(access: EtcdAccess): void {
+  use({ directory, ...access }: EtcdAccess): void {
+    this.directory = directory;
+    // A Pod's old address may be another's by now.
+    for (const [id, url] of this.routes) if (directory && !directory.mayDial(url)) this.routes.delete(id);
     if (isDeepStrictEqual(access, this.access)) return;
     const certificate = checkedCertificate(access);
-    const { ca, cert, key, login, whyNoLogin } = access;
+    const { ca, cert, key, login, whyNoLogin, isAnonymous, isUnverified } = access;
     this.credentials = {
       login,
       whyNoLogin,
+      isAnonymous,
+      isUnverified,
+      isOwnName: (dnsName) => this.directory?.isOwnName(dnsName) ?? false,
       secureContext:
         ca || cert
           ? createSecureContext({ ...TRUST_LIKE_GO, ca: ca?.text, cert: cert?.text, key: key?.text })
@@ -74,6 +93,13 @@ export class Connections {
     ];
     this.access = access;
     this.close();
+  }
+
+  /** The member, with the URLs at which it may be dialled. `isAbsent`: it has none, because it is not running anywhere. */
+  located<M extends ListedMember>(member: M): M & { isAbsent?: boolean } {
+    if (!this.directory) return member;
+    const place = this.directory.locate(member);
+    return { ...member, clientURLs: [], peerURLs: [], ...place, isAbsent: place?.clientURLs.length === 0 };
   }
 
   /** The full URL of an endpoint that may be written as HOST:PORT. Undefined if it is not an HTTP address at all. */

@@ -1,3 +1,4 @@
+import { MAX_MEMBERS, MAX_TEXT, MAX_URLS } from '../core/limits.js';
 import type { Alarm, ListedMember, Vitals } from '../core/model.js';
 import { describeError } from '../core/runtime.js';
 import { CallError } from './call-error.js';
@@ -36,9 +37,9 @@ function asCallError(error: unknown): CallError {
 
 /** Listing alarms is a raft write. Every Status carries all members' alarms for free. */
 function parseAlarms(errors: string[]): Alarm[] {
-  return errors.flatMap((text) => {
-    const type = /alarm:\s*(\w+)/.exec(text)?.[1];
-    return type === undefined ? [] : [{ memberId: hexId(/memberID:\s*(\d+)/.exec(text)?.[1] ?? '0'), type }];
+  return errors.slice(0, 2 * MAX_MEMBERS).flatMap((text) => {
+    const type = /alarm:\s*(\w{1,20})/.exec(text)?.[1];
+    return type === undefined ? [] : [{ memberId: hexId(/memberID:\s*(\d{1,20})/.exec(text)?.[1] ?? '0'), type }];
   });
 }
 
@@ -53,7 +54,8 @@ export async function probeEndpoint(
     ({ header }) => (header as typeof header | null)?.member_id,
     (error: unknown) => {
       // etcd checks permission only after it has confirmed quorum.
-      if (error instanceof CallError && error.auth === 'permission-denied') return undefined;
+      if (error instanceof CallError && (error.auth === 'permission-denied' || error.auth === 'no-login'))
+        return undefined;
       throw error;
     },
   );
@@ -82,7 +84,7 @@ export async function probeEndpoint(
       alarms: parseAlarms(errors),
       appliedIndex: Number(answer.raftAppliedIndex),
       vitals: {
-        version: answer.version,
+        version: answer.version.slice(0, MAX_TEXT),
         dbSizeBytes: Number(answer.dbSize),
         dbSizeInUseBytes: Number(answer.dbSizeInUse),
         revision: Number(header.revision),
@@ -99,6 +101,15 @@ export async function probeEndpoint(
 export async function listMembers(endpoint: Endpoint, deadline: number): Promise<MemberList | CallError> {
   try {
     const { header, members } = await endpoint.cluster.memberList({}, { deadline });
+    const isTooLong = ({ name, peerURLs, clientURLs }: (typeof members)[number]): boolean =>
+      Math.max(peerURLs.length, clientURLs.length) > MAX_URLS ||
+      [name, ...peerURLs, ...clientURLs].some(({ length }) => length > MAX_TEXT);
+    if (members.length > MAX_MEMBERS) return new CallError('fault', `it lists more than ${MAX_MEMBERS} members`);
+    if (members.some(isTooLong))
+      return new CallError(
+        'fault',
+        `a member has more than ${MAX_URLS} URLs, or a name or URL longer than ${MAX_TEXT} characters`,
+      );
     return {
       clusterId: hexId((header as typeof header | null)?.cluster_id ?? '0'),
       members: members.map(({ ID, name, peerURLs, clientURLs, isLearner }) => ({

@@ -9,15 +9,16 @@ import {
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, type SecureContext } from 'node:tls';
+import { connect } from 'node:tls';
+import { MAX_PAGE_BYTES } from '../core/limits.js';
 import { type AuthFailure, CallError } from './call-error.js';
-import { addressOf, Channel } from './channel.js';
+import { addressOf, Channel, tlsOptionsOf, type Trust } from './channel.js';
 import { callNamed } from './protocol.js';
 
-export interface Credentials {
-  secureContext?: SecureContext;
+export interface Credentials extends Trust {
+  /** Nobody has given us a login, so we go by what etcd tells without one. */
+  isAnonymous?: boolean;
   login?: { username: string; password: string };
   /** Why there is no login, should etcd turn out to want one. */
   whyNoLogin?: string;
@@ -66,24 +67,30 @@ export class Endpoint implements ICallable<unknown> {
         return send();
       });
     } catch (error) {
-      throw error instanceof CallError && BAD_LOGIN.has(error.auth) ? this.loginFault() : error;
+      if (!(error instanceof CallError) || !BAD_LOGIN.has(error.auth)) throw error;
+      // etcd asks who is reading only after it has confirmed quorum, so that refusal is an answer.
+      throw this.credentials.isAnonymous && method === 'range' ? error : this.loginFault();
     }
   }
 
   /** A plain HTTP page. Most members serve `/metrics` on their client port too. */
   async get(path: string, timeoutMs: number): Promise<string> {
     const { secure, ...address } = addressOf(this.url);
-    const { secureContext } = this.credentials;
     const options = {
       ...address,
-      secureContext,
+      ...tlsOptionsOf(this.credentials),
       path,
       agent: false,
       signal: AbortSignal.timeout(timeoutMs),
     };
     const request = (secure ? https : http).get(options).on('error', () => undefined);
     const [response] = (await once(request, 'response')) as [http.IncomingMessage];
-    return text(response);
+    let page = '';
+    for await (const chunk of response.setEncoding('latin1')) {
+      page += chunk as string;
+      if (page.length > MAX_PAGE_BYTES) throw new Error(`${path} is longer than ${MAX_PAGE_BYTES} bytes`);
+    }
+    return page;
   }
 
   /** When the certificate that it presents ends. An expired one must be read too, so none is verified, and nothing is sent. */
@@ -107,7 +114,7 @@ export class Endpoint implements ICallable<unknown> {
   async *snapshot(signal: AbortSignal): AsyncGenerator<ISnapshotResponse[]> {
     signal.throwIfAborted();
     const call = callNamed('Maintenance', 'snapshot');
-    const channel = Channel.open(this.url, this.credentials.secureContext);
+    const channel = Channel.open(this.url, this.credentials);
     const stop = (): void => channel.close(new CallError('fault', 'it was interrupted'));
     signal.addEventListener('abort', stop);
     try {
@@ -161,7 +168,7 @@ export class Endpoint implements ICallable<unknown> {
     const call = callNamed(service, method);
     if (!this.channel?.usable) {
       this.channel?.close();
-      this.channel = Channel.open(this.url, this.credentials.secureContext);
+      this.channel = Channel.open(this.url, this.credentials);
     }
     const reply = await this.channel.call(
       call.path,

@@ -72,7 +72,9 @@ export class EtcdProber implements Prober {
         : each,
     );
     const corruptIds = await this.corruptMembers(list, probes);
-    const probe = assess(list, listed.quorate, probes, (member) => this.urlsOf(member, list), corruptIds);
+    const urlsOf = (member: ListedMember): string[] | undefined =>
+      this.connections.located(member).isAbsent ? undefined : this.urlsOf(member, list);
+    const probe = assess(list, listed.quorate, probes, urlsOf, corruptIds);
     this.remember(list, probes);
     if (!probe.reachable) return probe;
     const [state, running] = await Promise.all([
@@ -89,8 +91,8 @@ export class EtcdProber implements Prober {
     };
   }
 
-  private shakeHands({ peerURLs }: ListedMember): Promise<boolean> {
-    return peerPortAnswers(peerURLs, this.timeoutMs);
+  private shakeHands(member: ListedMember): Promise<boolean> {
+    return peerPortAnswers(this.connections.located(member).peerURLs, this.timeoutMs);
   }
 
   /** The IDs of the members that did not answer, and whose peer port does. Another member at that address proves nothing. */
@@ -134,10 +136,9 @@ export class EtcdProber implements Prober {
   private urlsOf(member: ListedMember, list: MemberList): string[] {
     const isOwn = (url: string): boolean =>
       !list.members.some((other) => other.id !== member.id && other.clientURLs.includes(url));
-    const own = member.clientURLs.filter(isOwn);
-    const advertised = (own.length > 0 ? own : member.clientURLs).flatMap(
-      (url) => this.connections.normalise(url) ?? [],
-    );
+    const { clientURLs } = this.connections.located(member);
+    const own = clientURLs.filter(isOwn);
+    const advertised = (own.length > 0 ? own : clientURLs).flatMap((url) => this.connections.normalise(url) ?? []);
     return [...new Set([this.connections.routes.get(member.id) ?? [], advertised].flat())];
   }
 

@@ -22,8 +22,11 @@ export async function findOtherClusters(
     within.members.find(({ id }) => id === status?.memberId);
   const serving = probes.filter(({ read, status }) => read && status?.clusterId === list.clusterId);
   const oneLeader = new Set(serving.map(({ status }) => status?.leaderId)).size <= 1;
-  const isExpected = (each: EndpointProbe): boolean =>
-    memberAt(each, list)?.clientURLs.some((url) => connections.normalise(url) === each.url) ?? false;
+  const isExpected = (each: EndpointProbe): boolean => {
+    const member = memberAt(each, list);
+    const urls = member ? connections.located(member).clientURLs : [];
+    return urls.some((url) => connections.normalise(url) === each.url);
+  };
   const isSeparate = async (each: EndpointProbe): Promise<boolean> => {
     if (each.status?.clusterId !== list.clusterId) return each.status !== undefined;
     if (!each.read || (oneLeader && isExpected(each))) return false;

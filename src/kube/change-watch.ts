@@ -24,7 +24,11 @@ export class ChangeWatch {
     return this.isOpen && this.versions.get(name) === resourceVersion;
   }
 
-  run(options: WatchOptions, signal: AbortSignal, onChange?: () => void): Promise<void> {
+  run(
+    options: WatchOptions,
+    signal: AbortSignal,
+    onChange?: (name: string, resourceVersion: string) => void,
+  ): Promise<void> {
     const forget = (): void => {
       this.isOpen = false;
       this.changes += 1;
@@ -46,7 +50,7 @@ export class ChangeWatch {
           this.changes += 1;
           if (type === 'DELETED') this.versions.delete(name);
           else this.versions.set(name, resourceVersion);
-          onChange?.();
+          onChange?.(name, resourceVersion);
         },
       },
       signal,

@@ -26,6 +26,7 @@ const knownClaim = z.discriminatedUnion('intent', [
     position: z.object({ raftIndex: z.number(), revision: z.number() }).optional(),
   }),
   fields.extend({ intent: z.literal('Evicted') }),
+  fields.extend({ intent: z.literal('ScaleDown'), generation: z.number() }),
   fields.extend({ intent: z.literal('Drain') }),
   fields.extend({ intent: z.literal('Cordon'), nodeVersion: text }),
   fields.extend({ intent: z.literal('Lock'), nodeVersion: text, lockId: text, ttlSeconds: z.number() }),

@@ -81,6 +81,10 @@ export class LeaseStore {
     return () => this.observedAfter.set(quorum, lastRenewal);
   }
 
+  forget(quorum: string): void {
+    this.observedAfter.delete(quorum);
+  }
+
   async read(): Promise<Lease | undefined> {
     const lease = await unlessMissing(this.api.coordination.readNamespacedLease({ namespace: this.namespace, name }));
     return lease && leaseIn(lease);

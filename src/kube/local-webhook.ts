@@ -3,6 +3,7 @@ import type { V1ValidatingWebhook, V1ValidatingWebhookConfiguration } from '@kub
 import { GROUP } from '../core/names.js';
 import { commits } from './api-error.js';
 import { JSON_PATCH, type KubeApi } from './api.js';
+import { asStored } from './set-webhooks.js';
 
 /**
  * A host that reboots stays behind the Service for a minute, just when the next drain must be held up, and a call that
@@ -28,8 +29,7 @@ export async function keepLocalWebhook(
   const drains = webhooks.find(({ name }) => name === DRAINS_WEBHOOK);
   const wanted = port === undefined ? undefined : localCopyOf(drains, port);
   const index = webhooks.findIndex(({ name }) => name === LOCAL_WEBHOOK);
-  const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
-  if (isDeepStrictEqual(plain(webhooks[index]), plain(wanted))) return;
+  if (isDeepStrictEqual(asStored(webhooks[index]), asStored(wanted))) return;
   const body = [
     { op: 'replace', path: '/metadata/resourceVersion', value: metadata?.resourceVersion },
     ...(index < 0 ? [] : [{ op: 'remove', path: `/webhooks/${index}` }]),

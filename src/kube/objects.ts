@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { canonicalHost } from '../core/addresses.js';
 import type { NodeFacts, PodFacts } from '../core/model.js';
 
 /** Go writes an empty map or list as null, or leaves it out. */
@@ -103,7 +104,7 @@ export const podSchema = z
       })
       .nullish(),
   })
-  .transform(({ metadata, spec, status }): PodFacts & { ip?: string } => ({
+  .transform(({ metadata, spec, status }): PodFacts => ({
     kind: 'Pod',
     name: metadata.name,
     namespace: metadata.namespace ?? '',
@@ -115,7 +116,12 @@ export const podSchema = z
     restarted: status?.containerStatuses.some(({ restartCount }) => restartCount > 0) ?? false,
     nodeName: spec?.nodeName,
     createdAt: metadata.creationTimestamp ?? undefined,
-    ip: status?.podIP,
+    unready: status?.conditions.some(({ type, status: value }) => type === 'Ready' && value === 'False'),
+    // The address of a Pod that has ended may be another's by now.
+    ip:
+      status?.phase === 'Failed' || status?.phase === 'Succeeded' || !status?.podIP
+        ? undefined
+        : canonicalHost(status.podIP),
   }));
 
 /** The first thing that is wrong, with its path. */

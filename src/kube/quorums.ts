@@ -120,6 +120,7 @@ const quorumSchema = z
     status: z
       .looseObject({
         objectUID: optionalText,
+        readAs: optionalText,
         reservations: listOf(claimSchema),
         cordons: z
           .array(z.object({ uid: text, nodeVersion: text, user: text, at: timestamp }))
@@ -147,6 +148,7 @@ const quorumSchema = z
     claims: status && (status.objectUID ?? uid) === uid ? status.reservations : [],
     cordons: status?.cordons,
     gated: status?.gated,
+    readAs: status?.readAs,
     position: status?.position,
     heartbeat: status?.heartbeat,
     savedSnapshot: status?.savedSnapshot,
@@ -155,7 +157,7 @@ const quorumSchema = z
   }));
 
 function statusOf(quorum: StoredQuorum): unknown {
-  const { uid, claims, cordons, gated, report, position, heartbeat, savedSnapshot, conditions } = quorum;
+  const { uid, claims, cordons, gated, readAs, report, position, heartbeat, savedSnapshot, conditions } = quorum;
   return {
     ...report,
     conditions,
@@ -166,6 +168,7 @@ function statusOf(quorum: StoredQuorum): unknown {
     reservations: claims.map(storedForm),
     cordons: cordons?.map((note) => ({ ...note, at: new Date(note.at).toISOString() })),
     gated,
+    readAs,
     heartbeat: heartbeat && { ...heartbeat, at: new Date(heartbeat.at).toISOString() },
   };
 }

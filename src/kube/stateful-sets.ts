@@ -1,33 +1,95 @@
-import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
-import { urlFor } from '../core/addresses.js';
-import { ordinalIn } from '../core/matching.js';
+import type { V1Container, V1StatefulSet } from '@kubernetes/client-node';
+import { MAX_MEMBERS } from '../core/limits.js';
 import type { PodFacts, StatefulSetFacts } from '../core/model.js';
-import { isEtcdImage, PASSWORD_VARIABLE, removesMemberOnStop, scriptsOf } from '../core/profiles/stateful-set.js';
-import { unlessMissing } from './api-error.js';
+import { CREDENTIALS_ANNOTATION, OVERRIDE_ANNOTATION } from '../core/names.js';
+import { ordinalIn } from '../core/ordinals.js';
+import { scriptsOf } from '../core/profiles/stateful-set.js';
+import { isForbidden, unlessMissing, unlessStatus } from './api-error.js';
 import type { KubeApi } from './api.js';
+import * as template from './etcd-template.js';
 import { listOf, parseObject, podSchema } from './objects.js';
+import { METADATA_LIST } from './watch.js';
 
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
-
-function envOf(container: V1Container | undefined, name: string): string | undefined {
-  return container?.env?.findLast((variable) => variable.name === name)?.value;
-}
-
-function advertisesTls(container: V1Container | undefined): boolean {
-  return (envOf(container, 'ETCD_ADVERTISE_CLIENT_URLS') ?? '').startsWith('https:');
-}
-
-function hasRemovingHook(spec: V1PodSpec | undefined): boolean {
-  return (spec?.containers ?? []).some((container) =>
-    removesMemberOnStop(container.lifecycle?.preStop?.exec?.command?.join(' ') ?? '', (name) => envOf(container, name)),
-  );
-}
+/** Other Pods may have its labels, such as a backup Job's. */
+const MAX_PODS = 8 * MAX_MEMBERS;
+const MAX_CLAIMS = 1000;
 
 export interface StatefulSetState {
   set: StatefulSetFacts;
   pods: PodFacts[];
-  /** The addresses behind its headless Service. */
-  endpoints: string[];
+  /** How its Pods serve etcd's clients. */
+  serving: { schemes: string[]; port: number; serviceName: string; hasAutoTls: boolean };
+  /** The text of its credentials annotation. */
+  granted?: string;
+}
+
+/** False too where we may not ask. */
+export async function isNamespaceGoing(api: KubeApi, name: string): Promise<boolean> {
+  try {
+    const namespace = await unlessMissing(api.core.readNamespace({ name }));
+    return !namespace || namespace.metadata?.deletionTimestamp !== undefined;
+  } catch (error) {
+    if (isForbidden(error)) return false;
+    throw error;
+  }
+}
+
+/** Undefined when it does not exist, or is being deleted. A Role goes with its namespace, so a 403 may mean that too. */
+export async function readLiveSet(api: KubeApi, namespace: string, name: string): Promise<V1StatefulSet | undefined> {
+  try {
+    const set = await unlessMissing(api.apps.readNamespacedStatefulSet({ namespace, name }));
+    return set?.metadata?.deletionTimestamp ? undefined : set;
+  } catch (error) {
+    if (isForbidden(error) && (await isNamespaceGoing(api, namespace))) return undefined;
+    throw error;
+  }
+}
+
+function factsOf({ metadata, spec }: V1StatefulSet, etcd: V1Container): StatefulSetFacts {
+  const pod = spec?.template.spec ?? { containers: [] };
+  const claims = spec?.volumeClaimTemplates?.flatMap((claim) => claim.metadata?.name ?? []) ?? [];
+  return {
+    uid: metadata?.uid,
+    generation: metadata?.generation,
+    replicas: spec?.replicas ?? 1,
+    claims,
+    firstOrdinal: spec?.ordinals?.start,
+    ...scriptsOf({
+      image: etcd.image ?? '',
+      labels: { ...spec?.template.metadata?.labels, ...metadata?.labels },
+      annotations: metadata?.annotations ?? {},
+      env: (variable) => template.envOf(etcd, variable),
+    }),
+    preStopRemovesMember: template.hasRemovingHook(pod),
+    initialClusterState: template.envOf(etcd, 'ETCD_INITIAL_CLUSTER_STATE'),
+    override: metadata?.annotations?.[OVERRIDE_ANNOTATION],
+    scalingDeletesClaims: claims.length > 0 && spec?.persistentVolumeClaimRetentionPolicy?.whenScaled === 'Delete',
+    losesDataWithPod: template.losesDataWithPod(pod, etcd, claims),
+    credentials: template.credentialsOf(pod, etcd),
+  };
+}
+
+async function readPods(api: KubeApi, namespace: string, name: string, { spec }: V1StatefulSet): Promise<PodFacts[]> {
+  const labelSelector = Object.entries(spec?.selector.matchLabels ?? {})
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+  const { items, metadata } = await api.core.listNamespacedPod({ namespace, labelSelector, limit: MAX_PODS });
+  if (metadata?._continue) throw new Error(`more than ${MAX_PODS} Pods have its labels`);
+  return (
+    parseObject(listOf(podSchema), items, 'a Pod')
+      .map((pod, index) => ({ ...pod, preStopRemovesMember: template.hasRemovingHook(items[index]?.spec) }))
+      // Any kubelet can make a mirror Pod, with any name, labels and address. It would be sent the password.
+      .filter((pod) => ordinalIn(name, pod.name) !== undefined && !(MIRROR_ANNOTATION in pod.annotations))
+  );
+}
+
+/** Those that have been deleted, and go as soon as their Pods stop. */
+async function readTerminatingClaims(api: KubeApi, namespace: string): Promise<string[]> {
+  const request = { namespace, limit: MAX_CLAIMS };
+  const listing = api.core.listNamespacedPersistentVolumeClaim(request, api.with({ headers: METADATA_LIST }));
+  const { items = [] } = (await unlessStatus([403], listing)) ?? {};
+  return items.flatMap(({ metadata }) => (metadata?.deletionTimestamp ? (metadata.name ?? []) : []));
 }
 
 /** Undefined when the StatefulSet does not exist. */
@@ -35,66 +97,30 @@ export async function readStatefulSet(
   api: KubeApi,
   namespace: string,
   name: string,
-  tls: boolean,
 ): Promise<StatefulSetState | undefined> {
-  const { spec, metadata } = (await unlessMissing(api.apps.readNamespacedStatefulSet({ namespace, name }))) ?? {};
-  if (!spec) return undefined;
-  const labelSelector = Object.entries(spec.selector.matchLabels ?? {})
-    .map(([key, value]) => `${key}=${value}`)
-    .join(',');
-  const { items } = await api.core.listNamespacedPod({ namespace, labelSelector });
-  const listed = parseObject(listOf(podSchema), items, 'a Pod').map((pod, index) => ({
-    ...pod,
-    preStopRemovesMember: hasRemovingHook(items[index]?.spec),
-  }));
-  // Any kubelet can make a mirror Pod, with any name, labels and address. It would be sent the password.
-  const pods = listed.filter(
-    (pod) => ordinalIn(name, pod.name) !== undefined && !(MIRROR_ANNOTATION in pod.annotations),
-  );
-  const containers = spec.template.spec?.containers ?? [];
-  const etcd = containers.find((container) => container.name === 'etcd') ?? containers[0];
-  const port = etcd?.ports?.find((candidate) => candidate.name?.includes('client'))?.containerPort ?? 2379;
-  const secure = tls || advertisesTls(etcd);
-  // A certificate usually names the Pods' DNS names, and not their addresses.
-  const hosts = pods.flatMap((pod) =>
-    [pod.ip ?? [], secure ? `${pod.name}.${spec.serviceName ?? ''}.${namespace}.svc.cluster.local` : []].flat(),
-  );
+  const object = await readLiveSet(api, namespace, name);
+  const podSpec = object?.spec?.template.spec;
+  const etcd = template.etcdContainerOf(podSpec) ?? podSpec?.containers[0];
+  if (!object || !etcd) return undefined;
+  const set = factsOf(object, etcd);
+  const [pods, terminating] = await Promise.all([
+    readPods(api, namespace, name, object),
+    set.claims.length > 0 ? readTerminatingClaims(api, namespace) : ([] as string[]),
+  ]);
   return {
-    set: {
-      replicas: spec.replicas ?? 1,
-      claims: spec.volumeClaimTemplates?.flatMap(({ metadata }) => metadata?.name ?? []) ?? [],
-      firstOrdinal: spec.ordinals?.start,
-      ...scriptsOf({
-        image: etcd?.image ?? '',
-        labels: { ...spec.template.metadata?.labels, ...metadata?.labels },
-        annotations: metadata?.annotations ?? {},
-        env: (variable) => envOf(etcd, variable),
-      }),
-      preStopRemovesMember: hasRemovingHook(spec.template.spec),
-      initialClusterState: envOf(etcd, 'ETCD_INITIAL_CLUSTER_STATE'),
+    set,
+    pods: pods.map((pod) => ({
+      ...pod,
+      terminatingClaim: set.claims.map((claim) => `${claim}-${pod.name}`).find((claim) => terminating.includes(claim)),
+    })),
+    serving: {
+      schemes: template.schemesOf(etcd),
+      port: template.clientPortOf(etcd),
+      serviceName: object.spec?.serviceName ?? '',
+      hasAutoTls: template.hasAutoTls(etcd),
     },
-    pods,
-    endpoints: hosts.map((host) => urlFor(secure ? 'https' : 'http', host, port)),
+    granted: object.metadata?.annotations?.[CREDENTIALS_ANNOTATION],
   };
-}
-
-export interface EtcdStatefulSet {
-  namespace: string;
-  name: string;
-  /** Where its Pods get the root password from. */
-  password?: { name?: string; key: string };
-  usesTls: boolean;
-}
-
-/** Every StatefulSet in the cluster that runs an etcd image, or has a container of that name. */
-export async function findEtcdStatefulSets(api: KubeApi): Promise<EtcdStatefulSet[]> {
-  const { items } = await api.apps.listStatefulSetForAllNamespaces();
-  return items.flatMap(({ metadata: { namespace = '', name = '' } = {}, spec }) => {
-    const etcd = spec?.template.spec?.containers.find((each) => each.name === 'etcd' || isEtcdImage(each.image ?? ''));
-    if (!etcd) return [];
-    const password = etcd.env?.find((variable) => variable.name === PASSWORD_VARIABLE)?.valueFrom?.secretKeyRef;
-    return { namespace, name, password, usesTls: advertisesTls(etcd) };
-  });
 }
 
 /** A Secret's values as text. Undefined when it does not exist. */

@@ -22,8 +22,10 @@ export interface Watcher {
   /** Follows only the object of this name, which is all that a Role with `resourceNames` allows. */
   name?: string;
   labelSelector?: string;
+  /** Asks for whole objects, and not only their metadata. */
+  whole?: boolean;
   opened?(): void;
-  changed(metadata: Metadata, type: string): void;
+  changed(metadata: Metadata, type: string, object: unknown): void;
   /** Events may have been missed. */
   lost?(): void;
 }
@@ -61,7 +63,7 @@ async function watchOnce(
   const request = (server.protocol === 'http:' ? http : https).request(`${address}${path}?${query.toString()}`, {
     agent,
     signal,
-    headers: { Accept: METADATA },
+    headers: { Accept: watcher.whole ? 'application/json' : METADATA },
   });
   for (const [name, value] of headers) request.appendHeader(name, value);
   const timer = setTimeout(() => request.destroy(new Error('it outlasted its timeout')), seconds * 1250 + 1000);
@@ -76,10 +78,11 @@ async function watchOnce(
     watcher.opened?.();
     // Closing the request after the loop has ended is an error too, which must not go unhandled.
     for await (const line of createInterface({ input: response }).on('error', () => undefined)) {
-      const { type, object } = parseObject(eventSchema, JSON.parse(line), 'a watch event');
+      const event = JSON.parse(line) as { object?: unknown };
+      const { type, object } = parseObject(eventSchema, event, 'a watch event');
       if (type === 'ERROR') throw new Error(object.message ?? 'the watch failed');
       version = object.metadata.resourceVersion;
-      if (type !== 'BOOKMARK') watcher.changed(object.metadata, type);
+      if (type !== 'BOOKMARK') watcher.changed(object.metadata, type, event.object);
     }
     if (!response.complete) throw new Error('the connection was cut');
     return version;

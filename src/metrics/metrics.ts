@@ -6,6 +6,8 @@ import type { Report } from '../core/report.js';
 import type { View } from '../core/view.js';
 import { registerVitals } from './vitals.js';
 
+const RESULTS = ['Succeeded', 'Cancelled'];
+
 /** Read when metrics are scraped. */
 export interface ReplicaState {
   isReady(): boolean;
@@ -14,7 +16,7 @@ export interface ReplicaState {
   expiries(): Record<string, number | undefined>;
 }
 
-/** Every label has a fixed set of values, or one for each configured etcd or its members. None holds a Node's or a user's name. */
+/** Every label has a fixed set of values, or one for each guarded etcd or its members. None holds a Node's or a user's name. */
 export class Metrics {
   readonly registry = new Registry();
   private readonly decisions = this.counter('decisions_total', 'Reviews that were judged.', [
@@ -89,23 +91,24 @@ export class Metrics {
 
   observed(view: View, report: Report): void {
     const { quorum } = view;
-    const guarded = report.topology === 'Stacked';
+    if (report.topology !== 'Stacked') this.forget(quorum);
     this.reports.set(quorum, report);
-    for (const [gauge, value] of this.perQuorum) {
-      if (guarded) gauge.set({ quorum }, value(report, view));
-      else gauge.remove({ quorum });
-    }
-    if (guarded) for (const result of ['Succeeded', 'Cancelled']) this.removals.inc({ quorum, result }, 0);
-    for (const state of MAINTENANCE_STATES) {
-      if (guarded)
-        this.maintenance.set({ quorum, state }, report.maintenance?.filter((each) => each.state === state).length ?? 0);
-      else this.maintenance.remove({ quorum, state });
-    }
-    for (const code of FINDING_CODES) {
-      if (guarded)
-        this.findings.set({ quorum, code }, report.findings.filter((finding) => finding.code === code).length);
-      else this.findings.remove({ quorum, code });
-    }
+    if (report.topology !== 'Stacked') return;
+    for (const [gauge, value] of this.perQuorum) gauge.set({ quorum }, value(report, view));
+    for (const result of RESULTS) this.removals.inc({ quorum, result }, 0);
+    for (const state of MAINTENANCE_STATES)
+      this.maintenance.set({ quorum, state }, report.maintenance?.filter((each) => each.state === state).length ?? 0);
+    for (const code of FINDING_CODES)
+      this.findings.set({ quorum, code }, report.findings.filter((finding) => finding.code === code).length);
+  }
+
+  /** False if there was nothing to forget. */
+  forget(quorum: string): boolean {
+    for (const [gauge] of this.perQuorum) gauge.remove({ quorum });
+    for (const state of MAINTENANCE_STATES) this.maintenance.remove({ quorum, state });
+    for (const code of FINDING_CODES) this.findings.remove({ quorum, code });
+    for (const result of RESULTS) this.removals.remove({ quorum, result });
+    return this.reports.delete(quorum);
   }
 
   render(replica: ReplicaState): Promise<string> {

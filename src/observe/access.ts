@@ -1,9 +1,11 @@
-import type { Settings } from '../config/settings.js';
+import type { Settings, StatefulSetSettings } from '../config/settings.js';
 import type { ClientFiles } from '../core/model.js';
 import { CONTROL_PLANE_QUORUM, statefulSetQuorumName } from '../core/names.js';
 import { NO_CLIENT_FILES } from '../core/profiles/detection.js';
 import { describeError } from '../core/runtime.js';
 import { accessFromFiles, systemOnHost } from '../etcd/client-files.js';
+import { unlessStatus } from '../kube/api-error.js';
+import { readLiveSet } from '../kube/stateful-sets.js';
 import type { Cluster } from './connect.js';
 
 /** A command's way to one cluster. */
@@ -43,6 +45,14 @@ export async function guardedStatefulSets({
 }: Pick<Access, 'cluster' | 'settings' | 'installed'>): Promise<string[]> {
   const { valid, invalid } = await cluster.quorums.list();
   const published = [...valid.filter(({ heartbeat }) => heartbeat), ...invalid].map(({ name }) => name);
-  const configured = [...settings.statefulSets, ...(installed?.statefulSets ?? [])].map(statefulSetQuorumName);
+  // One that is listed and has been deleted has no report, and is no cause for doubt.
+  const ifExists = async (entry: StatefulSetSettings): Promise<string[]> => {
+    const quorum = statefulSetQuorumName(entry);
+    const read = (): Promise<boolean> => readLiveSet(cluster.api, entry.namespace, entry.name).then(Boolean);
+    return published.includes(quorum) || (await unlessStatus([403], read())) === false ? [] : [quorum];
+  };
+  const configured = (
+    await Promise.all([...settings.statefulSets, ...(installed?.statefulSets ?? [])].map(ifExists))
+  ).flat();
   return [...new Set([...published, ...configured])].filter((name) => name !== CONTROL_PLANE_QUORUM).sort();
 }

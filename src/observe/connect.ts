@@ -1,4 +1,4 @@
-import type { Settings, StatefulSetSettings } from '../config/settings.js';
+import type { Settings } from '../config/settings.js';
 import { describeError, UsageError } from '../core/runtime.js';
 import { CertificateProber } from '../etcd/certificate-prober.js';
 import { Connections } from '../etcd/connections.js';
@@ -16,8 +16,8 @@ import { systemClock } from '../runtime/clock.js';
 import { backupReader } from './backups.js';
 import { ControlPlaneObserver } from './control-plane.js';
 import { controlPlaneProber } from './direct-etcd.js';
-import { KubeStatefulSetSource } from './stateful-set-source.js';
-import { StatefulSetObserver } from './stateful-set.js';
+import { KubeStatefulSetSource, type SetEntry } from './stateful-set-source.js';
+import { StatefulSetObserver, type StatefulSetOptions } from './stateful-set.js';
 
 export interface Cluster {
   api: KubeApi;
@@ -70,15 +70,15 @@ export function guardControlPlane(
 
 export function guardStatefulSet(
   { api, nodes }: Cluster,
-  entry: StatefulSetSettings,
+  entry: SetEntry,
   settings: Settings,
+  more: Pick<StatefulSetOptions, 'guardNamespace' | 'pace'> = {},
 ): Guarded<StatefulSetObserver> {
+  const { namespace, name } = entry;
   const connections = new Connections();
-  const source = new KubeStatefulSetSource(api, entry, systemClock, (name) => nodes.zoneOf(name));
+  const source = new KubeStatefulSetSource(api, entry, systemClock, (nodeName) => nodes.zoneOf(nodeName));
   const members = new EtcdProber(connections, () => source.access, settings.timing.probeTimeout);
   const prober = new CertificateProber(members, connections);
-  const turn = { index: settings.statefulSets.indexOf(entry), of: settings.statefulSets.length };
-  const probeIntervalMs = settings.timing.probeInterval;
-  const options = { ...entry, source, prober, clock: systemClock, probeIntervalMs, turn };
+  const options = { namespace, name, isFound: !('auth' in entry), source, prober, clock: systemClock, ...more };
   return { observer: new StatefulSetObserver(options), connections };
 }

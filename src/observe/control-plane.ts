@@ -40,7 +40,7 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
   private readonly external: ExternalEtcd;
 
   constructor(private readonly options: ControlPlaneOptions) {
-    this.tracker = new HealthTracker(options.prober, options.clock, options.probeIntervalMs);
+    this.tracker = new HealthTracker(options.prober, options.clock, () => options.probeIntervalMs ?? 0);
     this.external = new ExternalEtcd(options);
   }
 

@@ -57,15 +57,16 @@ export async function statefulSetFromReport(
     etcd,
     ...storedFacts(stored),
   };
+  const topology = (report ?? stored?.report)?.topology ?? 'Stacked';
   try {
-    const state = await readStatefulSet(cluster.api, set.namespace, set.name, false);
+    const state = await readStatefulSet(cluster.api, set.namespace, set.name);
     const hosts = (state?.pods ?? []).map((pod) => ({ ...pod, zone: cluster.nodes.zoneOf(pod.nodeName ?? '') }));
-    return statefulSetView({ ...facts, hosts, set: state?.set, missing: !state });
+    return { ...statefulSetView({ ...facts, hosts, set: state?.set, missing: !state }), topology };
   } catch (error) {
     if (!isForbidden(error)) throw error;
     const placed =
       report?.reachable && report.members.every(({ health, node }) => health === 'silent' || node !== undefined);
     const hosts = report ? podsIn(report, set.namespace) : [];
-    return statefulSetView({ ...facts, hosts, missing: false, hostsUnknown: !placed });
+    return { ...statefulSetView({ ...facts, hosts, missing: false, hostsUnknown: !placed }), topology };
   }
 }

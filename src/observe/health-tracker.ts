@@ -28,7 +28,7 @@ export class HealthTracker {
   constructor(
     prober: Prober,
     private readonly clock: Clock,
-    private readonly probeIntervalMs = 0,
+    private readonly probeIntervalMs: () => number = () => 0,
   ) {
     this.prober = new SharedProber(prober);
   }
@@ -47,7 +47,7 @@ export class HealthTracker {
   past(stored: QuorumContent | undefined): Past {
     const probedAt = this.clock.now();
     if (this.last) {
-      const continuous = this.clock.monotonic() - this.last.readAt < Math.max(MAX_GAP_MS, 4 * this.probeIntervalMs);
+      const continuous = this.clock.monotonic() - this.last.readAt < Math.max(MAX_GAP_MS, 4 * this.probeIntervalMs());
       return { continuous, probedAt, ...this.last };
     }
     const { report, heartbeat } = stored ?? {};

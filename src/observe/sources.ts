@@ -92,10 +92,7 @@ export class ViewSource<V extends View = View> {
     const listed = this.access.installed?.statefulSets.map(statefulSetQuorumName).includes(this.quorum);
     return this.quorum === CONTROL_PLANE_QUORUM || (listed ?? stored?.heartbeat !== undefined)
       ? new CodedError('ReportStale', `${cause}. To see why, run etcd-guard doctor`)
-      : new CodedError(
-          'NotGuarded',
-          `${this.quorum} is not guarded; check the name, or list it under the chart's value statefulSets`,
-        );
+      : new CodedError('NotGuarded', `${this.quorum} is not guarded; check the name, or run etcd-guard doctor`);
   }
 
   private async readGuard({ afresh, nodeName }: SourceOptions): Promise<GuardState> {

@@ -1,12 +1,12 @@
-import { ordinalIn } from '../core/matching.js';
 import type { EtcdProbe } from '../core/model.js';
 import { statefulSetQuorumName } from '../core/names.js';
+import { ordinalIn } from '../core/ordinals.js';
 import type { Prober, QuorumContent, StatefulSetSource } from '../core/ports.js';
 import { reportOf } from '../core/report.js';
 import { type Clock, describeError } from '../core/runtime.js';
 import { withSaved } from '../core/snapshots.js';
 import { statefulSetView } from '../core/view-builder.js';
-import type { StatefulSetView } from '../core/view.js';
+import { isWhollyRead, type StatefulSetView } from '../core/view.js';
 import { digestOf } from './digest.js';
 import { HealthTracker } from './health-tracker.js';
 import { type ObserveOptions, type Observer, type PendingQuorum, storedFacts } from './observer.js';
@@ -14,21 +14,29 @@ import { type ObserveOptions, type Observer, type PendingQuorum, storedFacts } f
 /** etcd's default election timeout is a second, and an election may take two rounds. */
 const ELECTION_MS = 2500;
 
+/** How often it is observed in the background. Both change with the number of StatefulSets. */
+export interface SetPace {
+  intervalMs(): number;
+  /** Its place among the StatefulSets that take turns at being read while idle. */
+  turn(): { index: number; of: number };
+}
+
 export interface StatefulSetOptions {
   namespace: string;
   name: string;
   source: StatefulSetSource;
   prober: Prober;
   clock: Clock;
-  probeIntervalMs?: number;
-  /** Its place among the StatefulSets that take turns at being read while idle. */
-  turn?: { index: number; of: number };
+  /** It was found, and so is guarded only from the first time that it has been read. */
+  isFound?: boolean;
+  guardNamespace?: string;
+  pace?: SetPace;
 }
 
 type State = Awaited<ReturnType<StatefulSetSource['read']>>;
 
 /** Every Pod is Ready and hosts a healthy member, or there are no Pods. */
-function isSteady({ hosts, members, hostsUnknown }: StatefulSetView): boolean {
+export function isSteady({ hosts, members, hostsUnknown }: StatefulSetView): boolean {
   return (
     !hostsUnknown &&
     hosts.length === members.length &&
@@ -42,6 +50,8 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
   readonly namespace: string;
   readonly name: string;
   last?: StatefulSetView;
+  /** The StatefulSet's UID, once this replica or another has read its etcd. */
+  private readAs?: string;
   private readonly tracker: HealthTracker;
   /** The last read, if all was steady then. */
   private steady?: { state: State; digest: string; round: number };
@@ -50,7 +60,21 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
     this.quorum = statefulSetQuorumName(options);
     this.namespace = options.namespace;
     this.name = options.name;
-    this.tracker = new HealthTracker(options.prober, options.clock, options.probeIntervalMs);
+    this.tracker = new HealthTracker(options.prober, options.clock, () => options.pace?.intervalMs() ?? 0);
+  }
+
+  /** Going by what was last seen. Before the first look it may be, and so counts as guarded. */
+  get isGuarded(): boolean {
+    return !this.last || (this.last.topology === 'Stacked' && !this.last.missing);
+  }
+
+  /** It was there, and has been deleted. */
+  get hasGone(): boolean {
+    return this.readAs !== undefined && this.last?.missing === true;
+  }
+
+  isNamespaceGoing(): Promise<boolean> {
+    return this.options.source.isNamespaceGoing();
   }
 
   owns(namespace: string, podName: string): boolean {
@@ -85,8 +109,9 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
 
   /** Goes up for one StatefulSet in each probe interval, so that many cost no more reads than one. */
   private round(): number {
-    const { clock, probeIntervalMs = 1, turn: { index, of } = { index: 0, of: 1 } } = this.options;
-    return Math.floor((clock.monotonic() / probeIntervalMs + index) / of);
+    const { clock, pace } = this.options;
+    const { index = 0, of = 1 } = pace?.turn() ?? {};
+    return Math.floor((clock.monotonic() / (pace?.intervalMs() ?? 1) + index) / of);
   }
 
   private record(view: StatefulSetView): StatefulSetView {
@@ -105,24 +130,25 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
     const missing = !state.set && state.fault === undefined;
     const fault = missing ? `the StatefulSet ${namespace}/${name} does not exist` : state.fault;
     // A Pod with no member may have founded a second cluster.
-    const hasStray = this.last?.hosts.some((pod) => !this.tracker.members.some((member) => member.name === pod.name));
+    const hasStray = this.last?.hosts.some((pod) => !this.tracker.members.some((member) => member.pod === pod.name));
     const etcd: EtcdProbe =
       fault === undefined
         ? await this.tracker.probe(state.seeds, until, hasStray ? state.seeds : [], signal)
         : { reachable: false, cause: fault };
     const stored = await pending;
-    const facts = { quorum: this.quorum, now, etcd, hosts: state.pods, ...storedFacts(stored) };
-    return statefulSetView(
-      {
-        ...facts,
-        snapshots: withSaved(undefined, stored?.savedSnapshot, etcd),
-        namespace,
-        name,
-        set: state.set,
-        missing,
-        hostsUnknown: !state.set && !missing,
-      },
-      this.tracker.past(stored),
-    );
+    const { isFound = false, guardNamespace } = this.options;
+    const facts = {
+      ...{ quorum: this.quorum, namespace, name, guardNamespace, isListed: !isFound, now, etcd },
+      ...{ set: state.set, missing, hosts: state.pods, hostsUnknown: !state.set && !missing },
+      ...storedFacts(stored),
+      snapshots: withSaved(undefined, stored?.savedSnapshot, etcd),
+    };
+    const view = statefulSetView(facts, this.tracker.past(stored));
+    const uid = state.set?.uid;
+    if (uid !== undefined && (isWhollyRead(view) || uid === stored?.readAs)) this.readAs = uid;
+    this.readAs ??= stored?.readAs;
+    // Where the StatefulSet itself cannot be read, it is taken to be the one that was.
+    const wasRead = this.readAs !== undefined && this.readAs === (uid ?? this.readAs);
+    return isFound && !wasRead ? { ...view, topology: 'Unguarded' } : view;
   }
 }

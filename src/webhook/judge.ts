@@ -10,7 +10,7 @@ import { deletePod, evictPod } from './routes/pods.js';
 import { registerNode } from './routes/register-node.js';
 import { alterRemoval, requestRemoval } from './routes/removal-records.js';
 import type { Route, RouteParts } from './routes/route.js';
-import { deleteVolumeClaim, scale } from './routes/stateful-sets.js';
+import { deleteVolumeClaim, updateSet } from './routes/stateful-sets.js';
 import { updateNode } from './routes/update-node.js';
 
 const disruptsNothing = { disruptions: () => [], judge: () => Promise.resolve([]) } satisfies Route<Subject['action']>;
@@ -22,7 +22,7 @@ const ROUTES: { [Action in Subject['action']]: Route<Action> } = {
   'evict-pod': evictPod,
   'delete-pod': deletePod,
   'update-pod': disruptsNothing,
-  scale,
+  'update-set': updateSet,
   'delete-claim': deleteVolumeClaim,
   'request-removal': requestRemoval,
   'alter-removal': alterRemoval,

@@ -1,5 +1,5 @@
 import { decideBlind } from '../core/decide/decide.js';
-import { type Disruption, ofNode, ofPod } from '../core/decide/disruption.js';
+import { type Disruption, ofNode, ofPod, ofScale } from '../core/decide/disruption.js';
 import { changeBetween } from '../core/decide/node-change.js';
 import type { Policy } from '../core/decide/policy.js';
 import { nodeOfGate } from '../core/gates.js';
@@ -32,10 +32,12 @@ function disruptionsIn(subject: Subject, user: string, policy: Policy): Disrupti
           : ofPod(undefined, 'delete-pod', subject.pod),
       ];
     case 'evict-pod':
-    case 'scale':
-    case 'delete-claim':
     case 'request-removal':
       return [{ kind: subject.action, members: [] }];
+    case 'update-set':
+      return subject.replicas === undefined ? [] : [ofScale(undefined, subject.replicas, subject.override)];
+    case 'delete-claim':
+      return [{ kind: 'delete-claim', members: [], particulars: { override: subject.override } }];
     case 'alter-removal':
       return [{ kind: 'request-removal', members: [] }];
     case 'register-node':

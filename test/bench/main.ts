@@ -14,6 +14,7 @@ import { removal } from './removal.js';
 import { reviewsASecond } from './reviews.js';
 import { snapshots } from './snapshot.js';
 import { soak } from './soak.js';
+import { hungGuard, manySets, otherSets } from './stateful-sets.js';
 import { trailUnderRetries } from './trail.js';
 
 /** Each group gets a guard of its own, with default settings, so that none inherits another's heap or log. */
@@ -42,6 +43,9 @@ const GROUPS = {
   snapshots,
   scale,
   blocked: blockedRemoval,
+  'many-sets': manySets,
+  'other-sets': otherSets,
+  hung: hungGuard,
   quiet: inLab(quiet),
   check: inLab(checkStop),
   idle,

@@ -1,4 +1,5 @@
-import { nodePath, REMOVALS } from '../lab/index.js';
+import { setTimeout as pause } from 'node:timers/promises';
+import { type ApiReply, nodePath, REMOVALS } from '../lab/index.js';
 import { followApiServers } from './api-servers.js';
 import { followAudit } from './audit.js';
 import type { Stage } from './stage.js';
@@ -62,7 +63,7 @@ export async function requestRemoval(stage: Stage, name: string): Promise<void> 
   await stage.until(async () => (await read())?.json.status?.code, `the removal of ${name} to be judged`);
 }
 
-/** Evicts every Pod at once, and lets none start again until all have their answers. */
+/** Evicts or deletes every Pod at once, asks to delete its claim and to scale down, and lets none start again until all have their answers. */
 export async function evictAll(stage: Stage): Promise<void> {
   const { bitnami, lab, setHistory, random } = stage;
   if (!bitnami) return;
@@ -71,11 +72,32 @@ export async function evictAll(stage: Stage): Promise<void> {
   const evict = async (name: string) => {
     const since = Date.now();
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
-    const reply = await lab.api
-      .request('POST', `${bitnami.podsPath}/${name}/eviction`, eviction)
-      .catch(() => undefined);
+    const path = `${bitnami.podsPath}/${name}`;
+    const request = random.chance(0.5)
+      ? lab.api.request('POST', `${path}/eviction`, eviction)
+      : lab.api.request('DELETE', path);
+    const reply = await request.catch(() => undefined);
     return { name, since, at: Date.now(), auditId: reply?.ok ? reply.headers['audit-id'] : undefined };
   };
+  // As dry runs, because one that failed open would leave a StatefulSet that no later round could use.
+  const isAdmitted = async (request: Promise<ApiReply>): Promise<boolean> => {
+    const reply = await request.catch(() => undefined);
+    return reply?.ok === true && (await annotationsOf(reply.headers['audit-id'])).decision === 'allowed';
+  };
+  const victim = random.pick(bitnami.etcd.members);
+  const askedAt = Date.now();
+  const [losesData, shrinks] = await Promise.all([
+    isAdmitted(lab.api.request('DELETE', `${bitnami.claimsPath}/data-${victim.name}?dryRun=All`)),
+    isAdmitted(lab.api.request('PATCH', `${bitnami.setPath}/scale?dryRun=All`, { spec: { replicas: 2 } })),
+  ]);
+  if (losesData) setHistory.add({ type: 'lost data', member: victim.id, since: askedAt });
+  if (shrinks) {
+    const { name: host, id } = bitnami.etcd.member(bitnami.podNames[2]!);
+    const effectAt = Date.now();
+    setHistory.add({ type: 'admitted', operation: 'evict', host, members: [id], since: askedAt, effectAt, deliberate: true });
+    setHistory.add({ type: 'kept', member: id }, effectAt + 1);
+    await pause(2);
+  }
   const answers = await Promise.all(random.shuffled(bitnami.podNames).map(evict));
   // Evictions fail open, so only the audit log tells which of them the guard admitted.
   for (const { name, since, at, auditId } of answers.filter((answer) => answer.auditId !== undefined)) {

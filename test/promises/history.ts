@@ -84,6 +84,8 @@ export type Happening =
   | { type: 'removed'; member: string; by?: 'distribution' | 'machine controller'; host?: string }
   /** An operator took a printed step, and tried again what they wanted: to remove the members in `meant`, if any. */
   | { type: 'followed'; step: string; meant: string[]; since: number }
+  /** The delete of its volume claim was admitted. */
+  | { type: 'lost data'; member: string; since: number }
   | { type: 'began'; system: string }
   /** Its terminating Node has gone, with the override on it. */
   | { type: 'vanished'; member: string }

@@ -92,7 +92,10 @@ function judge(history: History, departure: Departure, target: string): string[]
 
 /** Only a member that was down for the whole of the guard's look counts as one that had failed by then. */
 export function quorumHolds(history: History): string[] {
-  return [...history.all('admitted'), ...history.all('sent'), ...history.all('granted')].flatMap((departure) =>
-    membersOf(departure).flatMap((target) => judge(history, departure, target)),
-  );
+  const departures = [...history.all('admitted'), ...history.all('sent'), ...history.all('granted')];
+  const losses = history.all('lost data').filter(({ member, since, at }) => !history.mayBeDead(member, since, at));
+  return [
+    ...departures.flatMap((departure) => membersOf(departure).flatMap((target) => judge(history, departure, target))),
+    ...losses.map(({ member }) => `the delete of the claim of ${member}, which was running, was admitted`),
+  ];
 }

@@ -26,9 +26,9 @@ the eviction of a Pod that is already going:
 the delete of a Pod that is already going:
   { system: statefulset, hosts: *going, deletePod: etcd-0, expect: allow AlreadyDeleting }
 a Pod's delete that etcd can spare:
-  { system: statefulset, deletePod: etcd-0, expect: allow MemberWillStop, claims: null }
+  { system: statefulset, deletePod: etcd-0, expect: allow MemberWillStop, claims: Evicted }
 a Pod's delete with etcd unreadable:
-  { system: statefulset, unreachable: down, deletePod: etcd-0, expect: warn EtcdUnreachable }
+  { system: statefulset, unreachable: down, deletePod: etcd-0, expect: refuse EtcdUnreachable }
 a volume's delete with the override on its Pod:
   { system: statefulset, policy: &strict { refuseUnsafeScale: true }, hosts: { etcd-0: *override }, deleteClaim: data-etcd-0, expect: warn Overridden }
 a volume's delete with etcd unreadable:

@@ -61,7 +61,7 @@ a rule forbids a user's evictions, and that user scales down: &scale-rule
   scale: 2
   expect: refuse PolicyDenied
 the rule is asked about every member that would stop:
-  { <<: *scale-rule, policy: { rules: [{ name: keep-1, operations: [stop], expression: "member.name != 'etcd-1'" }] }, scale: 1 }
+  { <<: *scale-rule, policy: { refuseUnsafeScale: false, rules: [{ name: keep-1, operations: [stop], expression: "member.name != 'etcd-1'" }] }, scale: 1 }
 another user's scale-down passes it:
   { <<: *scale-rule, user: admin, expect: warn MemberRemains }
 a scale-down to one while etcd-1 is down:

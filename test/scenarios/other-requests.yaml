@@ -84,6 +84,6 @@ a set too small to spare a Pod:
 an eviction while etcd cannot be read:
   { system: statefulset, unreachable: wrong password, evict: etcd-1, expect: refuse EtcdUnreachable, says: [wrong password] }
 an unsafe direct delete of a Pod:
-  { system: statefulset, members: { etcd-2: silent }, deletePod: etcd-1, expect: warn QuorumAtRisk }
+  { system: statefulset, members: { etcd-2: silent }, deletePod: etcd-1, expect: refuse QuorumAtRisk }
 an override that is waiting on another Node is shown:
   { hosts: { cp3: { annotations: { etcdguard.dev/override: x } } }, stop: cp2, expect: allow Allowed, says: ['cp3  a3  healthy, overridden'] }

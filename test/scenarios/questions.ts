@@ -7,6 +7,7 @@ import {
   ofNode,
   ofPod,
   ofRegistration,
+  ofRollout,
   ofScale,
   ofVolumeClaim,
 } from '../../src/core/decide/disruption.js';
@@ -44,6 +45,7 @@ function allVerdictsOn(given: any): any[] {
     evict: (name) => ofPod(view, 'evict-pod', named(name)),
     deletePod: (name) => ofPod(view, 'delete-pod', named(name)),
     scale: (replicas) => ofScale(view, replicas),
+    rollout: () => ofRollout(view),
     deleteClaim: (name) => ofVolumeClaim(view, name) ?? [],
     update: (name) => {
       const after = host(system, name, { ...given.hosts?.[name], ...given.to });

@@ -34,6 +34,7 @@ export const REQUEST_FILES = [
   'one-answer',
   'kinds',
   'drains',
+  'stateful-set-life',
 ];
 
 export function load(file: string): [string, any][] {
@@ -143,7 +144,8 @@ export function viewOf(given: any): any {
     const set = given.missing
       ? undefined
       : { replicas: 3, claims: ['data'], preStopRemovesMember: false, rejoins: 'by-state', ...given.set };
-    return statefulSetView({ ...facts, quorum: 'shop.etcd', namespace: 'shop', name: 'etcd', set, missing: !set });
+    const view = statefulSetView({ ...facts, quorum: 'shop.etcd', namespace: 'shop', name: 'etcd', set, missing: !set });
+    return given.unguarded ? { ...view, topology: 'Unguarded' } : view;
   }
   const profile = detectProfile(hosts);
   const externalEndpoints = given.external?.map((address: string) => `https://${address}:2379`);

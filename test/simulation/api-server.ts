@@ -15,6 +15,7 @@ import {
 export interface Objects {
   nodes: NodeFacts[];
   pods: PodFacts[];
+  set: { replicas: number; generation: number };
   gates: Gate[];
   records: RemovalRecord[];
   quorum?: StoredQuorum;
@@ -28,7 +29,7 @@ function patched(current: Record<string, string>, changes: Record<string, string
 
 /** The API server's storage: versions, compare-and-swaps and finalizers. Every method is one atomic step. */
 export class SimulatedApiServer {
-  objects: Objects = { nodes: [], pods: [], gates: [], records: [] };
+  objects: Objects = { nodes: [], pods: [], set: { replicas: 0, generation: 1 }, gates: [], records: [] };
   private revision = 0;
 
   /** `onChange` hears of every write, with the objects as they were before it. */

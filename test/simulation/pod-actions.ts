@@ -39,30 +39,61 @@ export function requestEviction(
   return guard.review({ action: 'evict-pod', namespace: STATEFUL_SET.namespace, name }, options);
 }
 
-export const evict: Action = async (world, guard, member) => {
-  const { api, history, scheduler } = world;
-  const { host } = member;
-  const pod = api.objects.pods.find(({ name, running, deletedAt }) => name === host && running && !deletedAt);
-  if (!pod) return;
-  const since = scheduler.now;
-  const allowed = allows(await requestEviction(guard, host));
-  if (allowed === false && world.mode === 'enforce') return;
-  const at = scheduler.now;
-  if (!(await reachesStorage(world, since, world.restores)) || !api.objects.pods.includes(pod)) return;
-  // Evictions fail open. One that the guard never answered is not one that it admitted.
-  const request = { operation: 'evict', host, since, effectAt: scheduler.now, deliberate: true } as const;
-  if (allowed && world.mode === 'enforce') history.add({ type: 'admitted', members: [member.id], ...request }, at);
-  await replacePod(world, member, pod);
-};
+const stopBy =
+  (request: (guard: Deployment, pod: PodFacts) => Promise<Verdict[] | undefined>): Action =>
+  async (world, guard, member) => {
+    const { api, history, scheduler } = world;
+    const { host } = member;
+    const pod = api.objects.pods.find(({ name, running, deletedAt }) => name === host && running && !deletedAt);
+    if (!pod) return;
+    const since = scheduler.now;
+    const verdicts = await request(guard, pod);
+    const allowed = allows(verdicts);
+    if (allowed === false && world.mode === 'enforce') return;
+    const at = scheduler.now;
+    if (!(await reachesStorage(world, since, world.restores)) || !api.objects.pods.includes(pod)) return;
+    // These fail open. One that the guard never answered is not one that it admitted. With no quorum there is none to lose.
+    const isRepair = verdicts?.some(({ code }) => code === 'QuorumLost') && !world.wasQuorateThroughout(since, at);
+    const stop = { operation: 'evict', host, since, effectAt: scheduler.now, deliberate: true } as const;
+    if (allowed && !isRepair && world.mode === 'enforce')
+      history.add({ type: 'admitted', members: [member.id], ...stop }, at);
+    await replacePod(world, member, pod);
+  };
+
+export const evict = stopBy((guard, { name }) => requestEviction(guard, name));
 
 export const dryRunEvict: Action = (_, guard, { host }) => requestEviction(guard, host, { dryRun: true });
 
-export const deletePod: Action = async (world, guard, member) => {
-  const pod = world.api.objects.pods.find(
-    ({ name, running, deletedAt }) => name === member.host && running && !deletedAt,
-  );
-  if (!pod) return;
-  const allowed = allows(await guard.review({ action: 'delete-pod', pod }));
-  world.history.add({ type: 'bystander', what: `the delete of ${pod.name}`, passed: allowed ?? true });
-  if (world.api.objects.pods.includes(pod)) await replacePod(world, member, pod);
+export const deletePod = stopBy((guard, pod) => guard.review({ action: 'delete-pod', pod }));
+
+/** The controller waits only until a Pod runs, as it does where there is no readiness probe. */
+export const rollOut: Action = async (world, guard) => {
+  for (const member of world.etcd.members.toReversed()) await deletePod(world, guard, member);
+};
+
+/** One replica fewer, and back again after a while. An update commits only on the generation that was admitted. */
+export const scaleDown: Action = async (world, guard) => {
+  const { api, etcd, history, random, scheduler } = world;
+  const { set } = api.objects;
+  const member = etcd.members.at(-1)!;
+  if (set.replicas < etcd.members.length) return;
+  const since = scheduler.now;
+  const allowed = allows(await guard.review({ action: 'update-set', ...STATEFUL_SET, replicas: set.replicas - 1 }));
+  if (allowed === false && world.mode === 'enforce') return;
+  const at = scheduler.now;
+  if (!(await reachesStorage(world, since, world.restores)) || api.objects.set !== set) return;
+  api.replace({ set: { replicas: set.replicas - 1, generation: set.generation + 1 } });
+  const stop = { operation: 'evict', host: member.host, since, effectAt: scheduler.now, deliberate: true } as const;
+  if (allowed && world.mode === 'enforce') history.add({ type: 'admitted', members: [member.id], ...stop }, at);
+  await scheduler.sleep(random.pick([20, 5000, 200_000]));
+  api.replace({ set: { replicas: set.replicas, generation: set.generation + 2 } });
+  history.add({ type: 'kept', member: member.id });
+};
+
+/** Only the verdict is looked at: a member that has been running all the while must keep its data. */
+export const deleteClaim: Action = async (world, guard, { id, host }) => {
+  const { history, scheduler } = world;
+  const since = scheduler.now;
+  const allowed = allows(await guard.review({ action: 'delete-claim', namespace: STATEFUL_SET.namespace, name: `data-${host}` }));
+  if (allowed && world.mode === 'enforce') history.add({ type: 'lost data', member: id, since });
 };

@@ -98,9 +98,10 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
       extend: () => Promise.reject(new Error('role drift is not repaired by default')),
     },
     pods: {
+      isNamespaceGoing: () => Promise.resolve(false),
       read: () =>
         link.toApi(() => ({
-          set: { replicas: etcd.members.length, claims: [], preStopRemovesMember: false },
+          set: { uid: 'set', claims: ['data'], preStopRemovesMember: false, ...api.objects.set },
           pods: api.objects.pods,
           seeds: [],
         })),

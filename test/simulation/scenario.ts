@@ -83,7 +83,10 @@ const ACTIONS: Record<System['name'], nodes.Action[]> = {
     [14, pods.evict],
     [3, cutOffThen(pods.evict)],
     [1, pods.dryRunEvict],
-    [1, pods.deletePod],
+    [6, pods.deletePod],
+    [2, pods.rollOut],
+    [3, pods.scaleDown],
+    [2, pods.deleteClaim],
   ]),
 };
 
@@ -113,6 +116,7 @@ function found(world: World): void {
     etcd.promote(member);
     (kind === 'ControlPlane' ? nodes.register : pods.createPod)(world, member);
   }
+  world.api.replace({ set: { replicas: size, generation: 1 } });
   etcd.leader = random.pick(etcd.members).id;
 }
 

@@ -76,6 +76,11 @@ export class World {
     return this.history.all('fault').some(({ kind }) => /renam|address/.test(kind));
   }
 
+  wasQuorateThroughout(from: number, to: number): boolean {
+    const { members } = this.etcd;
+    return 2 * members.filter(({ id }) => !this.history.mayBeDead(id, from, to)).length > members.length;
+  }
+
   fault(kind: string, detail?: string): void {
     this.history.add({ type: 'fault', kind, detail });
   }
@@ -96,7 +101,7 @@ export class World {
     if (this.kind === 'ControlPlane') this.etcd.write();
     for (const { name, memberId, intent } of before.quorum?.claims ?? [])
       if (
-        !['Evicted', 'Lock', 'Drain', 'Cordon'].includes(intent) &&
+        !['Evicted', 'ScaleDown', 'Lock', 'Drain', 'Cordon'].includes(intent) &&
         !after.quorum?.claims.some((other) => other.name === name)
       )
         history.add({ type: 'kept', member: memberId });

@@ -33,9 +33,10 @@ const REQUESTS: [string, any, object, string][] = [
   ["the cordon of a StatefulSet's Node under a rule", update(w1, { cordoned: true }), DENY_STOP, 'refuse'],
   ["the delete of a StatefulSet's Node", { action: 'delete-node', node: w1() }, {}, 'warn'],
   ['an eviction', { action: 'evict-pod', namespace: 'shop', name: 'etcd-0' }, {}, 'refuse'],
-  ["a Pod's delete", { action: 'delete-pod', pod: set.hosts[0] }, {}, 'warn'],
-  ['a scale-down', { action: 'scale', namespace: 'shop', name: 'etcd', replicas: 1 }, {}, 'warn'],
-  ['a scale-down under a rule', { action: 'scale', namespace: 'shop', name: 'etcd', replicas: 1 }, DENY_STOP, 'refuse'],
+  ["a Pod's delete", { action: 'delete-pod', pod: set.hosts[0] }, {}, 'refuse'],
+  ["a Pod's delete that is only warned of", { action: 'delete-pod', pod: set.hosts[0] }, { refuseUnsafePodDelete: false }, 'warn'],
+  ['a scale-down', { action: 'update-set', namespace: 'shop', name: 'etcd', replicas: 1 }, {}, 'refuse'],
+  ['a scale-down under a rule', { action: 'update-set', namespace: 'shop', name: 'etcd', replicas: 1 }, { ...DENY_STOP, refuseUnsafeScale: false }, 'refuse'],
   [
     "a volume's delete",
     { action: 'delete-claim', namespace: 'shop', name: 'data-etcd-0' },

@@ -10,6 +10,8 @@ export function observing(view: any, changes: object = {}): any {
     ...{ quorum: view.quorum, namespace: view.namespace, name: view.name, last: view, knownMembers: view.members },
     ...{ observeLive: observe, observeCached: observe, unguarded: view.topology === 'Unguarded' },
     owns: () => true,
+    isGuarded: true,
+    isNamespaceGoing: async () => false,
     couldHostMember: (node) => looksLikeEtcdHost(node) || view.members.some(({ name }) => name === node.name),
     profileWith: () => view.profile,
     ...changes,

@@ -192,7 +192,7 @@ spec:
                     required: [name, intent, clusterId, memberId, object, reservedAt, phase]
                     properties:
                       name: { type: string, description: 'The reservation''s name, which is also that of its EtcdMemberRemoval.' }
-                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, Lock, Drain, Cordon], description: What was admitted. }
+                      intent: { type: string, enum: [NodeDeleted, RemoveAnnotation, Requested, Evicted, ScaleDown, Lock, Drain, Cordon], description: What was admitted. }
                       clusterId: { type: string, description: The etcd cluster that it holds for. }
                       memberId: { type: string, description: The member that is leaving. }
                       memberName: { type: string, description: That member's name. }
@@ -218,6 +218,7 @@ spec:
                           raftIndex: { type: integer, description: The last raft entry that was applied. }
                           revision: { type: integer, description: The revision of its data. }
                       nodeVersion: { type: string, description: 'For a lock or a cordon, the version of the Node that it was admitted on.' }
+                      generation: { type: integer, description: 'For a scale-down, the generation of the StatefulSet that it was admitted on.' }
                       lockId: { type: string, description: 'For a lock, the ID in the Node''s annotation.' }
                       ttlSeconds: { type: integer, description: 'For a lock, how long it lasts.' }
                 position:
@@ -227,6 +228,7 @@ spec:
                     clusterId: { type: string, description: The etcd cluster that it is of. }
                     raftIndex: { type: integer, description: The last raft entry that was applied. }
                     revision: { type: integer, description: The revision of its data. }
+                readAs: { type: string, description: 'The UID of the StatefulSet, once its etcd has been read. From then on it is guarded.' }
                 objectUID: { type: string, description: 'This object''s own UID. With another, the status is a copy and its reservations do not count.' }
                 heartbeat:
                   description: Who published this report, and when. It is renewed even if nothing has changed.

@@ -116,48 +116,13 @@ request.resource.resource == 'nodes' && oldObject != null &&
   {{ include "cel.annotation" (list "object" "'etcdguard.dev/lock'") }}
 {{- end -}}
 
-{{/* A collection delete has no request.name, and an Eviction no oldObject. */}}
-{{- define "cel.guardedPod" -}}
-{{- range $index, $set := .Values.statefulSets }}
-{{- if $index }} ||{{ "\n" }}{{ end -}}
-(request.namespace == '{{ $set.namespace }}' &&
-  (oldObject != null ? oldObject.metadata.name : has(request.name) ? request.name : '').matches('^{{ toString $set.name | replace "." "[.]" }}-[0-9]+$'))
-{{- end }}
-{{- end -}}
-
-{{- define "cel.replicas" -}}
-(has({{ . }}.spec) && has({{ . }}.spec.replicas) ? {{ . }}.spec.replicas : 0)
-{{- end -}}
-
-{{/* A guarded StatefulSet gets fewer replicas, or a claim that is named like one of its own is deleted. */}}
-{{- define "cel.shrinksGuardedSet" -}}
-oldObject != null && (request.operation == 'DELETE' ||
-  {{ include "cel.replicas" "object" }} <
-  {{ include "cel.replicas" "oldObject" }}) && (
-{{- range $index, $set := .Values.statefulSets }}
-{{- if $index }} ||{{ end }}
-  (request.namespace == '{{ $set.namespace }}' && (request.operation == 'DELETE'
-    ? oldObject.metadata.name.matches('-{{ toString $set.name | replace "." "[.]" }}-[0-9]+$')
-    : oldObject.metadata.name == '{{ $set.name }}'))
-{{- end }})
-{{- end -}}
-
-{{/* Everything that the guard has something to say about. */}}
+{{/* Every request about a Node that the guard has something to say about, with or without StatefulSets. */}}
 {{- define "cel.relevant" -}}
-{{- if .Values.statefulSets -}}
-request.resource.resource == 'pods' ? (
-  {{- include "cel.guardedPod" . | nindent 2 }}) &&
-  (request.operation != 'UPDATE' || {{ include "cel.annotationSet" "etcdguard.dev/override" | indent 2 | trim }}) :
-{{ end -}}
 request.operation != 'UPDATE' ||
 {{ include "cel.annotationSet" "etcdguard.dev/override" }} ||
 {{ include "cel.annotationSet" "etcdguard.dev/probe" }} ||
 {{ include "cel.lockChanged" . }} ||
-{{- if .Values.statefulSets }}
 (object != null && oldObject != null &&
-  {{ include "cel.cordoned" "object" }} &&
-  !{{ include "cel.cordoned" "oldObject" }}) ||
-{{- end }} (object != null && oldObject != null &&
   {{ include "cel.guardedNode" . }} && (
   {{- include "cel.roleLabelChanged" . | nindent 4 }} ||
   {{- include "cel.removeRequested" . | nindent 4 }} ||

@@ -72,6 +72,15 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- if and (include "etcd-guard.guardsControlPlane" .) (ne (toString .Values.policy.gateDrains) "false") }}true{{ end -}}
 {{- end -}}
 
+{{/* Not empty when the guard finds StatefulSets itself. */}}
+{{- define "etcd-guard.discovers" -}}
+{{- if ne (toString (.Values.discovery | default dict).enabled) "false" }}true{{ end -}}
+{{- end -}}
+
+{{- define "etcd-guard.guardsStatefulSets" -}}
+{{- if or .Values.statefulSets (include "etcd-guard.discovers" .) }}true{{ end -}}
+{{- end -}}
+
 {{/* Not empty when a departing host's API server is stopped. Unset, it is on wherever the guard runs as root on kubeadm's hosts. */}}
 {{- define "etcd-guard.stopsApiServer" -}}
 {{- if kindIs "bool" .Values.stopDepartingApiServer -}}
@@ -83,7 +92,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 
 {{/* The config file. The program rejects keys that it does not know, so only its own are picked. */}}
 {{- define "etcd-guard.config" -}}
-{{- $config := pick .Values "mode" "system" "logLevel" "etcd" "statefulSets" "snapshots" "policy" "timing" "webhook" "certificates" | deepCopy -}}
+{{- $config := pick .Values "mode" "system" "logLevel" "etcd" "discovery" "statefulSets" "snapshots" "policy" "timing" "webhook" "certificates" | deepCopy -}}
 {{- $_ := set $config "guardControlPlane" (not (empty (include "etcd-guard.guardsControlPlane" .))) -}}
 {{- $_ = set $config "stopDepartingApiServer" (not (empty (include "etcd-guard.stopsApiServer" .))) -}}
 {{- if and (eq .Values.preset "kubespray") (eq .Values.system "auto") }}{{ $_ := set $config "system" "kubespray" }}{{ end -}}

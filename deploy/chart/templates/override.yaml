@@ -15,12 +15,21 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [nodes, nodes/status{{ if .Values.statefulSets }}, pods, pods/status{{ end }}]
+        resources: [nodes, nodes/status{{ if include "etcd-guard.guardsStatefulSets" . }}, pods, pods/status, persistentvolumeclaims, persistentvolumeclaims/status{{ end }}]
+      {{- if include "etcd-guard.guardsStatefulSets" . }}
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [statefulsets, statefulsets/status]
+      {{- end }}
   matchConditions:
     - name: sets-a-mark
       expression: |-
         {{- include "cel.annotationSet" "etcdguard.dev/override" | nindent 8 }}
         {{- if $override.restricted }} ||
+        (request.resource.resource == 'statefulsets' &&
+          {{- include "cel.annotationSet" "etcdguard.dev/guard" | nindent 10 }} &&
+          object.metadata.annotations['etcdguard.dev/guard'].matches('(?i)false')) ||
         (request.resource.resource == 'nodes' && (
           {{- include "cel.annotationSet" "etcdguard.dev/member-id" | nindent 10 }} ||
           {{- include "cel.annotationSet" "cluster.x-k8s.io/owner-kind" | nindent 10 }}))
@@ -36,7 +45,7 @@ spec:
     {{- if $override.restricted }}
     - expression: authorizer.group('etcdguard.dev').resource('overrides').check('use').allowed()
       reason: Forbidden
-      message: "setting etcdguard.dev/override, or an annotation that can get a Node past etcd-guard, takes the ClusterRole etcd-guard-override"
+      message: "setting etcdguard.dev/override, or an annotation that can get a Node or a StatefulSet past etcd-guard, takes the ClusterRole etcd-guard-override"
     {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -24,6 +24,19 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ .Values.webhook.configurationName | quote }}]
     verbs: [get, watch, patch]
+  {{- if include "etcd-guard.discovers" . }}
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [list]
+  {{- end }}
+  {{- if include "etcd-guard.guardsStatefulSets" . }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  {{- end }}
   {{- if .Values.rbac.explainStuckDeletions }}
   - apiGroups: [""]
     resources: [pods]
@@ -130,9 +143,17 @@ rules:
 ---
 {{ include "etcd-guard.binding" $role }}
 {{- end }}
+{{- /* A Role in a namespace that has gone would fail the upgrade. With no cluster to ask, every namespace is taken to exist. */}}
+{{- $active := list }}
+{{- if .Values.statefulSets }}
+{{- range (lookup "v1" "Namespace" "" "").items }}
+{{- if not .metadata.deletionTimestamp }}{{ $active = append $active .metadata.name }}{{ end }}
+{{- end }}
+{{- end }}
 {{- range .Values.statefulSets }}
+{{- if or (not $active) (has (toString .namespace) $active) (eq (toString .namespace) $.Release.Namespace) }}
 {{- $role = dict "root" $ "account" "etcd-guard" "kind" "Role" "name" (printf "etcd-guard-statefulset-%v" .name) "namespace" .namespace }}
-{{- $secrets := list ((.auth | default dict).secretName | default .name) (.tls | default dict).secretName }}
+{{- $secrets := list ((.auth | default dict).secretName | default .name) (.tls | default dict).secretName (.tls | default dict).caSecretName }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -143,7 +164,7 @@ rules:
     resourceNames: [{{ .name | quote }}]
     verbs: [get]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods, persistentvolumeclaims]
     verbs: [list]
   - apiGroups: [""]
     resources: [secrets]
@@ -151,4 +172,5 @@ rules:
     verbs: [get]
 ---
 {{ include "etcd-guard.binding" $role }}
+{{- end }}
 {{- end }}

@@ -24,19 +24,6 @@
   resources: [{{ last . }}]
 {{- end -}}
 
-{{- /* Namespaces carry their own name as a label from 1.21 on. The selector has no effect on Nodes. */ -}}
-{{- define "etcd-guard.namespaceSelector" -}}
-{{- if and .Values.statefulSets (semverCompare ">=1.21.0-0" .Capabilities.KubeVersion.Version) }}
-{{- $namespaces := list }}
-{{- range .Values.statefulSets }}{{ $namespaces = append $namespaces (toString .namespace) }}{{ end }}
-  namespaceSelector:
-    matchExpressions:
-      - key: kubernetes.io/metadata.name
-        operator: In
-        values: {{ $namespaces | uniq | toJson }}
-{{- end }}
-{{- end -}}
-
 {{- /* Cluster API's final delete and a kubelet's registration give up after 10 s, and must outlast a guard that hangs. */ -}}
 {{- $advisoryTimeout := 8 -}}
 
@@ -60,15 +47,9 @@ webhooks:
       expression: |-
         {{- include "cel.labelled" . | nindent 8 }}
 {{ include "etcd-guard.webhook" (dict "root" . "name" "advisory" "timeout" $advisoryTimeout) }}
-  {{- include "etcd-guard.namespaceSelector" . }}
   rules:
     {{- include "etcd-guard.rule" (list "CREATE, DELETE" "nodes") | nindent 4 }}
     {{- include "etcd-guard.rule" (list "UPDATE" "nodes, nodes/status") | nindent 4 }}
-    {{- if .Values.statefulSets }}
-    {{- include "etcd-guard.rule" (list "CREATE" "pods/eviction") | nindent 4 }}
-    {{- include "etcd-guard.rule" (list "DELETE" "pods") | nindent 4 }}
-    {{- include "etcd-guard.rule" (list "UPDATE" "pods, pods/status") | nindent 4 }}
-    {{- end }}
   matchConditions:
     - name: not-our-own-update
       expression: |-
@@ -119,36 +100,28 @@ so those entries wait for less.
       {{- end }}
 {{- end }}
 {{- end }}
-{{- if .Values.statefulSets }}
+{{- end }}
+{{- if include "etcd-guard.guardsStatefulSets" . }}
+{{- /* No rules: the guard aims these at the StatefulSets that it guards, so that no other Pod's request comes to it. */}}
 {{ include "etcd-guard.webhook" (dict "root" . "name" "evictions.advisory") }}
-  {{- include "etcd-guard.namespaceSelector" . }}
-  rules:
-    {{- include "etcd-guard.rule" (list "CREATE" "pods/eviction") | nindent 4 }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "statefulsets.advisory") }}
 {{ include "etcd-guard.webhook" (dict "root" . "name" "pods.advisory") }}
-  {{- include "etcd-guard.namespaceSelector" . }}
-  rules:
-    {{- include "etcd-guard.rule" (list "UPDATE, DELETE" "pods") | nindent 4 }}
+{{- if semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
+{{ include "etcd-guard.webhook" (dict "root" . "name" "cordons.advisory" "timeout" $advisoryTimeout) }}
+  matchConditions:
+    - name: cordons-a-worker
+      expression: |-
+        {{ include "cel.cordoned" "object" }} &&
+        !{{ include "cel.cordoned" "oldObject" }}
+    - name: not-for-another-webhook
+      expression: |-
+        !({{ include "cel.relevant" . | indent 8 | trim }})
+{{- else }}
   objectSelector:
     matchExpressions:
       - key: statefulset.kubernetes.io/pod-name
         operator: Exists
 {{- end }}
-{{- end }}
-{{- if .Values.statefulSets }}
-{{ include "etcd-guard.webhook" (dict "root" . "name" "statefulsets.advisory") }}
-  {{- include "etcd-guard.namespaceSelector" . }}
-  rules:
-    - apiGroups: [apps]
-      apiVersions: [v1]
-      operations: [UPDATE]
-      resources: [statefulsets, statefulsets/scale]
-    {{- include "etcd-guard.rule" (list "DELETE" "persistentvolumeclaims") | nindent 4 }}
-  {{- if semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
-  matchConditions:
-    - name: shrinks-a-guarded-statefulset
-      expression: |-
-        {{- include "cel.shrinksGuardedSet" . | nindent 8 }}
-  {{- end }}
 {{- end }}
 {{- if include "etcd-guard.gatesDrains" . }}
 {{- /* An Eviction has no labels, so a gate's is known by its namespace and name. */}}

@@ -4,9 +4,10 @@ import type http from 'node:http';
 import { hostname } from 'node:os';
 import { CertificateManager, type CertificateManagerOptions } from '../../certs/manager.js';
 import { PathKeeper } from '../../certs/path-keeper.js';
+import { WebhookAimer } from '../../companion/aim.js';
 import { keepArmed } from '../../companion/arm.js';
 import type { CompanionParts } from '../../companion/reconcile-options.js';
-import { companionService } from '../../companion/service.js';
+import { CompanionService } from '../../companion/service.js';
 import { loadSettings } from '../../config/config-file.js';
 import { poll } from '../../core/poll.js';
 import { describeError, type Log, UsageError } from '../../core/runtime.js';
@@ -17,8 +18,9 @@ import { TrailWriter } from '../../kube/trail-writer.js';
 import { WebhookPaths } from '../../kube/webhook-paths.js';
 import { Metrics } from '../../metrics/metrics.js';
 import { createMetricsServer } from '../../metrics/server.js';
-import { connectCluster, guardControlPlane, guardStatefulSet } from '../../observe/connect.js';
+import { connectCluster, guardControlPlane } from '../../observe/connect.js';
 import type { ControlPlaneObserver } from '../../observe/control-plane.js';
+import { GuardedSets } from '../../observe/guarded-sets.js';
 import type { StatefulSetObserver } from '../../observe/stateful-set.js';
 import { systemClock } from '../../runtime/clock.js';
 import { createLogger } from '../../runtime/logger.js';
@@ -116,20 +118,20 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   const log = createLogger(settings.logLevel);
   const cluster = connectCluster(flags, context);
   const plane = guardControlPlane(cluster, settings, flags.hostRoot);
-  const sets = settings.statefulSets.map((entry) => guardStatefulSet(cluster, entry, settings));
+  const sets = new GuardedSets(cluster, settings, namespace);
   const metrics = new Metrics();
   const events = new KubeEvents(cluster.api, systemClock, log);
   const trail = new TrailWriter({ store: new TrailStore(cluster.api, namespace), clock: systemClock, log });
   // A restarted replica has its old identity, and takes its Lease back without waiting for it to run out.
   const identity = `${hostname()}/${flags.listen}`;
   const parts = { cluster, settings, namespace, identity, events, trail, log, metrics };
-  const companion = companionService(plane, sets, parts, flags);
+  const companion = new CompanionService(plane, sets, parts, flags);
   const throttle = new EventThrottle(events, systemClock);
   const paths = new WebhookPaths(cluster.api, settings.webhook.configurationName);
   const proof = new PathKeeper({ paths, clock: systemClock, log });
   const webhook = webhookOver(
     plane.observer,
-    sets.map(({ observer }) => observer),
+    sets.observers,
     { ...parts, events: throttle, proof },
   );
   const certificates = certificatesFor(parts, webhook.useCertificate);
@@ -161,6 +163,10 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
     const sync = (): Promise<void> => certificates.sync().catch(onFault);
     await poll(systemClock, { everyMs: START_RETRY_MS, signal }, sync, () => certificates.current() !== undefined);
     if (!signal.aborted) {
+      // A review of a Pod whose StatefulSet is not known yet would be admitted.
+      await sets.tried;
+      const aimer = new WebhookAimer(parts, sets, paths.changes);
+      await aimer.sync();
       await proof.sync();
       const listening = await listen(webhook.server, address, '--listen');
       log.info(
@@ -174,6 +180,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
         certificates.run(signal),
         certificates.watch(watching, signal),
         proof.run(watching, signal),
+        aimer.run(() => companion.isLeading(), signal),
         keepArmed(parts, isWorking, isOnLoopback ? address.port : undefined, signal),
       ]);
     }

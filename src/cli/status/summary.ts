@@ -5,6 +5,7 @@ import type { Host, Member, Mode, RemovalPhase, RemovalRecord } from '../../core
 import { overrideOf } from '../../core/nodes.js';
 import { isFinished } from '../../core/removal/records.js';
 import type { Report } from '../../core/report.js';
+import { isStatefulSet, type View } from '../../core/view.js';
 import { removeMemberCommand } from '../../core/wording/members.js';
 import type { Step } from '../../core/wording/text.js';
 import type { GuardState } from '../../observe/guard-state.js';
@@ -23,7 +24,7 @@ export interface RemovalSummary {
 }
 
 export interface OverrideSummary {
-  kind: Host['kind'];
+  kind: Host['kind'] | 'StatefulSet';
   name: string;
   reason: string;
 }
@@ -102,19 +103,24 @@ function nodesAwaitingMembers({ view }: Observation, findings: Finding[]): Step[
     .map(({ name }) => ({ text: `Node ${name} has an etcd role and no member; it may be joining or leaving` }));
 }
 
+function overridesIn(view: View): OverrideSummary[] {
+  const all = [
+    ...(isStatefulSet(view) ? [{ kind: 'StatefulSet' as const, name: view.name, reason: view.set?.override }] : []),
+    ...view.hosts.map((host) => ({ kind: host.kind, name: host.name, reason: overrideOf(host) })),
+  ];
+  return all.flatMap(({ reason, ...object }) => (reason === undefined ? [] : { ...object, reason }));
+}
+
 export function summariseQuorum(observation: Observation, report: Report, flags: CommonFlags): QuorumStatus {
   const { findings } = report;
-  const { hosts, claims } = observation.view;
+  const { claims } = observation.view;
   return {
     quorum: observation.view.quorum,
     source: observation.source,
     ...report,
     findings: findings.map((each) => findingWithConnectionFlags(each, flags)),
     removals: summariseRemovals(observation.records),
-    overrides: hosts.flatMap((host) => {
-      const reason = overrideOf(host);
-      return reason === undefined ? [] : { kind: host.kind, name: host.name, reason };
-    }),
+    overrides: overridesIn(observation.view),
     locks: claims.filter(isLock).map(({ object: node, memberId, user, reservedAt, ttlSeconds }) => ({
       node: node.name,
       memberId,
@@ -138,6 +144,6 @@ export function exitCodeOf(status: Status): ExitCode {
   const codes = [status, ...status.statefulSets].flatMap(({ findings, reachable }) =>
     findings.map(({ code }) => code).filter((code) => reachable || !code.startsWith('EtcdCertificate')),
   );
-  if (codes.some((code) => code !== 'EtcdUnreachable')) return EXIT.refused;
+  if (codes.some((code) => code !== 'EtcdUnreachable' && code !== 'NotGuarded')) return EXIT.refused;
   return codes.length + status.unknown.length > 0 ? EXIT.unknown : EXIT.ok;
 }

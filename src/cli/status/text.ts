@@ -33,6 +33,8 @@ function overrideLine({ kind, name, reason }: OverrideSummary, paint: Paint): st
 
 function votersLine(status: QuorumStatus): string {
   const { topology, reachable, quorate, voters, healthyVoters, failuresToSpare, leader } = status;
+  if (topology !== 'Stacked' && status.quorum !== CONTROL_PLANE_QUORUM)
+    return 'It has never been read, and holds up nothing.';
   if (topology !== 'Stacked') return `${describeTopology(topology)}.`;
   if (!reachable) return 'etcd cannot be read.';
   const rest = quorate ? `${count(failuresToSpare, 'failure')} to spare, leader ${leader ?? 'unknown'}` : 'no quorum';

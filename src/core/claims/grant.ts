@@ -14,6 +14,7 @@ const MAX_PENDING_UPDATES = 16;
 export type ClaimRequest = { user: string } & (
   | { intent: Exclude<Intent, 'Requested'>; subject: NodeFacts; apiServer?: string }
   | { intent: 'Evicted'; subject: PodFacts }
+  | { intent: 'ScaleDown'; subject: { kind: 'StatefulSet'; name: string; uid: string }; generation: number }
   | { intent: 'Cordon' | 'Drain'; subject: NodeFacts }
   | { intent: 'Lock'; subject: NodeFacts; lock: LockRequest }
 );
@@ -30,7 +31,7 @@ function isAddressOf(host: Host, member: Member, address: string | undefined): b
  */
 function replaces({ intent, subject }: ClaimRequest, members: Member[], claim: Claim): boolean {
   if (claim.intent !== intent || claim.object.uid !== subject.uid) return false;
-  if (!isNodeUpdate(claim) || !isNode(subject)) return members.some(({ id }) => id === claim.memberId);
+  if (!isNodeUpdate(claim) || subject.kind !== 'Node') return members.some(({ id }) => id === claim.memberId);
   const isAlike = claim.intent === 'Cordon' && claim.nodeVersion === subject.resourceVersion;
   return isAlike || stateOfUpdate(claim, subject) === 'over';
 }
@@ -51,6 +52,8 @@ function claimOn(view: View, clusterId: string, member: Member, request: ClaimRe
   switch (request.intent) {
     case 'Evicted':
       return { ...fields, intent: 'Evicted' };
+    case 'ScaleDown':
+      return { ...fields, intent: 'ScaleDown', generation: request.generation };
     case 'Drain':
       return { ...fields, name: `drain-${member.id}`, intent: 'Drain' };
     case 'Cordon': {
@@ -67,7 +70,7 @@ function claimOn(view: View, clusterId: string, member: Member, request: ClaimRe
       const onlyIfSilent = member.health === 'silent';
       const claim: RemovalClaim = { ...fields, intent, onlyIfSilent, position: positionOf(view.members) };
       if (intent !== 'NodeDeleted') return claim;
-      if (isAddressOf(subject, member, request.apiServer)) claim.callerOnHost = true;
+      if (isAddressOf(request.subject, member, request.apiServer)) claim.callerOnHost = true;
       // With no finalizer it goes at once, just as it is now.
       if (request.subject.finalizers.length === 0) claim.releaseSeen = true;
       return claim;

@@ -8,11 +8,9 @@ import { type ControlPlaneView, isListCurrent, isSplit, isStatefulSet, wronglyAn
 import { aboutNode, type Case, cannotTell, type Check, type Doubt } from './case.js';
 import { podsOn } from './disruption.js';
 import { machineController, retiredMachine } from './ownership.js';
+import { unlessGuarded, unlessLargeEnough, unlessPause, unlessRepair } from './stateful-set.js';
 
 /** Is it known which members a request is about? Each check answers when it is not, or when there are none to guard. */
-
-/** Fewer voters than this cannot spare one, so guarding them would block every drain for ever. */
-const SMALLEST_GUARDED_SET = 3;
 
 /** Why a host's absence from the member list proves nothing. */
 function doubtAboutList({ view, asked }: Case): Doubt {
@@ -83,8 +81,8 @@ const ofStoppingNode = aboutNode((given, node) => {
 
 function ofPods(given: Case, pods: Host[]): ReturnType<Check> {
   const { view, asked } = given;
-  if (isStatefulSet(view) && view.set && view.set.replicas < SMALLEST_GUARDED_SET)
-    return warn('NoFaultTolerance', asked);
+  const early = unlessGuarded(given) ?? unlessLargeEnough(given);
+  if (early) return early;
   if (!view.etcd.reachable || isSplit(view)) return doubtAboutList(given);
   if (pods.every((pod) => membersOn(view.members, pod).length > 0)) return undefined;
   if (!isListCurrent(view)) return doubtAboutList(given);
@@ -95,7 +93,7 @@ function ofPods(given: Case, pods: Host[]): ReturnType<Check> {
 export const ofMachineOutage: Check = (given) => {
   const { view, disruption, asked } = given;
   if (!isStatefulSet(view)) return ofStoppingNode(given);
-  if (view.hostsUnknown)
+  if (view.hostsUnknown && view.topology === 'Stacked')
     return cannotTell('EtcdUnreachable', { ...asked, particulars: { cause: 'it is not known where its Pods are' } });
   const pods = disruption.subject ? podsOn(view, disruption.subject) : [];
   return pods.length === 0 ? allow('NotAMember', asked) : ofPods(given, pods);
@@ -104,17 +102,21 @@ export const ofMachineOutage: Check = (given) => {
 export const ofPodStop: Check = (given) => {
   const { view, disruption, asked } = given;
   const { subject, target } = disruption;
-  if (!subject || !isPod(subject) || (isStatefulSet(view) && view.missing)) return allow('NotAMember', asked);
+  if (!subject || !isPod(subject)) return allow('NotAMember', asked);
   // With no quorum, restarting a Pod that is down is a repair.
   const isRepair = target?.health === 'silent' && !isListCurrent(view);
   return ofPods(given, [subject]) ?? (isRepair ? allow('MemberSilent', asked) : undefined);
 };
 
-export const ofScaleDown: Check = (given) => {
-  const { view, asked } = given;
-  if (isStatefulSet(view) && view.missing) return allow('NotAMember', asked);
-  return isListCurrent(view) ? undefined : doubtAboutList(given);
-};
+export const ofPodDelete: Check = (given) => unlessGuarded(given) ?? unlessRepair(given) ?? ofPodStop(given);
+
+export const ofRollout: Check = (given) =>
+  given.disruption.target || given.view.topology !== 'Stacked' ? ofPodDelete(given) : ofAbsence(given);
+
+export const ofScaleDown: Check = (given) =>
+  unlessGuarded(given) ?? unlessPause(given) ?? (isListCurrent(given.view) ? undefined : doubtAboutList(given));
+
+export const ofVolumeDelete: Check = (given) => unlessGuarded(given) ?? ofAbsence(given);
 
 /** That a request is about no member takes a current list. */
 export const ofAbsence: Check = (given) =>

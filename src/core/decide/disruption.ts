@@ -2,7 +2,7 @@ import { isStarted } from '../health.js';
 import { resembles } from '../matching.js';
 import { hostOf, memberOn, membersOn } from '../members.js';
 import type { Host, Member, NodeFacts, PodFacts } from '../model.js';
-import { isScaledAway, podOfClaim, replicasFor } from '../ordinals.js';
+import { isScaledAway, podNameOf, podOfClaim, replicasFor } from '../ordinals.js';
 import type { Particulars } from '../verdict.js';
 import { isStatefulSet, type StatefulSetView, type View } from '../view.js';
 
@@ -23,6 +23,7 @@ export type DisruptionKind =
   | 'evict-pod'
   | 'delete-pod'
   | 'scale'
+  | 'rollout'
   | 'delete-claim'
   | 'drop-role-label'
   | 'alter-identity'
@@ -95,28 +96,43 @@ export function ofMember(
 }
 
 /** Those of these members or Pods that stop at this size, the highest first. */
-function scaledAway<T extends { name: string }>(view: StatefulSetView, all: T[], replicas: number): T[] {
-  const size = ({ name }: T): number => replicasFor(view, name) ?? 0;
-  return all.filter(({ name }) => isScaledAway(view, name, replicas)).sort((a, b) => size(b) - size(a));
+function scaledAway<T extends Pick<Member, 'name' | 'pod'>>(view: StatefulSetView, all: T[], replicas: number): T[] {
+  const size = (each: T): number => replicasFor(view, podNameOf(each)) ?? 0;
+  return all.filter((each) => isScaledAway(view, podNameOf(each), replicas)).sort((a, b) => size(b) - size(a));
 }
 
 /** Scaling down stops Pods and removes no member. The first Pod to go stands for the request, and takes the override. */
-export function ofScale(view: StatefulSetView | undefined, replicas: number): Disruption {
+export function ofScale(
+  view: StatefulSetView | undefined,
+  replicas: number,
+  override = view?.set?.override,
+): Disruption {
   const members = view ? scaledAway(view, view.members, replicas) : [];
   const subject = view && scaledAway(view, view.hosts, replicas)[0];
-  return { kind: 'scale', subject, members, target: costliest(members), particulars: { replicas } };
+  return { kind: 'scale', subject, members, target: costliest(members), particulars: { replicas, override } };
+}
+
+/** A rollout deletes one Pod at a time, the highest first. It waits at the first that etcd cannot spare. */
+export function ofRollout(view: StatefulSetView): Disruption {
+  const running = scaledAway(view, view.members, 0).filter(({ health }) => health !== 'silent');
+  const target = running.find((member) => !isScaledAway(view, podNameOf(member)));
+  return { kind: 'rollout', subject: target && hostOf(target), members: target ? [target] : [], target };
 }
 
 /** Undefined for a PersistentVolumeClaim that is none of this StatefulSet's. */
-export function ofVolumeClaim(view: StatefulSetView, volumeClaim: string): Disruption | undefined {
+export function ofVolumeClaim(
+  view: StatefulSetView,
+  volumeClaim: string,
+  override = view.set?.override,
+): Disruption | undefined {
   const podName = podOfClaim(view.name, volumeClaim);
   if (podName === undefined || view.missing) return undefined;
   if (view.set && !view.set.claims.some((template) => `${template}-${podName}` === volumeClaim)) return undefined;
   return {
     kind: 'delete-claim',
     subject: view.hosts.find(({ name }) => name === podName),
-    ...ownMember(view.members.filter(({ name }) => name === podName)),
-    particulars: { volumeClaim },
+    ...ownMember(view.members.filter((member) => podNameOf(member) === podName)),
+    particulars: { volumeClaim, override },
   };
 }
 

@@ -5,7 +5,8 @@ import { allow, type Question, type Verdict, warn } from '../verdict.js';
 export type Exemption = (question: Question) => Verdict | undefined;
 
 export const overridden: Exemption = (question) => {
-  const { host } = question;
+  const { host, particulars } = question;
+  if (particulars?.override !== undefined) return warn('Overridden', question);
   if (!host || overrideOf(host) === undefined) return undefined;
   return (isNode(host) && !looksLikeEtcdHost(host) ? allow : warn)('Overridden', question);
 };

@@ -13,6 +13,7 @@ import { type Exemption, overridden, overriddenOrDeleted } from './exemption.js'
 import * as ownership from './ownership.js';
 import type { Policy, PolicyScope } from './policy.js';
 import type { QuorumRule } from './quorum.js';
+import { checkScaledClaims, warnOfLoss } from './stateful-set.js';
 
 type Outcome = Verdict['outcome'];
 
@@ -105,10 +106,14 @@ const stop: Kind = {
   policy: { operation: 'stop' },
 };
 
+/** A member that is down needs no claim, and neither does one that passed without being counted. */
+const isCountedOut = ({ check, waived }: Verdict): boolean => check?.rule === 'stop' && check.holds && !waived;
+
 const podStop = {
   exempt: overriddenOrDeleted,
   certainty: certainty.ofPodStop,
   quorum: { rule: 'stop' },
+  own: warnOfLoss,
   otherwise: (asked) => allow(asked.target?.health === 'silent' ? 'MemberSilent' : 'MemberWillStop', asked),
 } satisfies Partial<Kind>;
 
@@ -228,19 +233,39 @@ export const KINDS: Record<DisruptionKind, Kind> = {
   'evict-pod': {
     ...podStop,
     operation: 'evict-pod',
-    claim: claimsOn('MemberWillStop', 'Evicted'),
+    claim: (verdict) => (isCountedOut(verdict) ? 'Evicted' : undefined),
     whenUnknown: always('refuse'),
     policy: { operation: 'stop' },
   },
-  // A direct delete is how a StatefulSet rolls and how an operator repairs, so it is never refused.
-  'delete-pod': { ...podStop, operation: 'delete-pod', whenUnsafe: always('warn'), whenUnknown: always('warn') },
+  // The StatefulSet's controller tries a refused delete again, so a rollout goes at etcd's pace.
+  'delete-pod': {
+    ...podStop,
+    operation: 'delete-pod',
+    certainty: certainty.ofPodDelete,
+    claim: (verdict, { refuseUnsafePodDelete }) =>
+      refuseUnsafePodDelete && isCountedOut(verdict) ? 'Evicted' : undefined,
+    whenUnsafe: ({ refuseUnsafePodDelete }) => refusesIf(refuseUnsafePodDelete),
+    whenUnknown: (_, { policy }) => refusesIf(policy.refuseUnsafePodDelete),
+    policy: { operation: 'stop', appliesIf: ({ refuseUnsafePodDelete }) => refuseUnsafePodDelete },
+  },
+  // A new template stops nothing by itself. Its author is told if the first delete that follows would be refused.
+  rollout: {
+    operation: 'rollout',
+    certainty: certainty.ofRollout,
+    quorum: { rule: 'stop' },
+    otherwise: admitted('Allowed'),
+    whenUnsafe: always('warn'),
+    whenUnknown: always('warn'),
+  },
   scale: {
     operation: 'scale',
     exempt: overridden,
     certainty: certainty.ofScaleDown,
     withoutMember: 'Allowed',
     quorum: { rule: 'stop' },
+    own: checkScaledClaims,
     otherwise: announced('MemberRemains'),
+    claim: (verdict) => (isCountedOut(verdict) ? 'ScaleDown' : undefined),
     whenUnsafe: ({ refuseUnsafeScale }) => refusesIf(refuseUnsafeScale),
     whenUnknown: (doubt, { policy }) => refusesIf(policy.refuseUnsafeScale || skipsRule(doubt, policy, 'stop')),
     policy: { operation: 'stop' },
@@ -249,7 +274,7 @@ export const KINDS: Record<DisruptionKind, Kind> = {
   'delete-claim': {
     operation: 'delete-claim',
     exempt: overridden,
-    certainty: certainty.ofAbsence,
+    certainty: certainty.ofVolumeDelete,
     ownership: ownership.ownerOfVolume,
     quorum: { rule: 'stop' },
     otherwise: (asked) => (asked.view && isListCurrent(asked.view) ? warn : refuse)('MemberRemains', asked),

@@ -45,6 +45,7 @@ export interface Policy extends PolicySettings {
   gateDrains?: boolean;
   refuseUnsafeCordon?: boolean;
   refuseUnsafeScale?: boolean;
+  refuseUnsafePodDelete?: boolean;
   allowRke2TwoToOne?: boolean;
   infrastructureControllers?: string[];
   automatedDeleteAfter?: number;
@@ -54,6 +55,8 @@ export interface Policy extends PolicySettings {
 export interface PolicyScope {
   operation: PolicyOperation;
   rulesOnly?: boolean;
+  /** Absent where it always applies. */
+  appliesIf?: (policy: Policy) => boolean | undefined;
 }
 
 /** A setting is a quorum rule with fewer members counted, so it refuses only where that rule would. A rule always does. */
@@ -74,10 +77,10 @@ export function hasPolicy(policy: Policy): boolean {
   return [policy.minVoters, policy.minHealthyFor, policy.maxSnapshotAge].some(Boolean) || hasRules(policy);
 }
 
-/** The reason of an override on the Node or Pod that is asked about, or on the member's. */
-export function overrideOn({ host, target }: Verdict): string | undefined {
+/** The reason of an override on the Node or Pod or other object that is asked about, or on the member's. */
+export function overrideOn({ host, target, particulars }: Verdict): string | undefined {
   const hosts = [...(host ? [host] : []), ...(target?.match.hosts ?? [])];
-  return hosts.map(overrideOf).find((reason) => reason !== undefined);
+  return particulars?.override ?? hosts.map(overrideOf).find((reason) => reason !== undefined);
 }
 
 /** A rule sees the findings that one observation can give, and none that take a timer. */
@@ -117,7 +120,14 @@ function applyRules(verdict: Verdict, target: Member, operation: PolicyOperation
 }
 
 /** Someone else has answered for these, or the policy has been asked already. */
-const BEYOND_POLICY: Verdict['code'][] = ['Overridden', 'AlreadyDeleting', 'ManagedByClusterAPI', 'HoldsLock'];
+const BEYOND_POLICY: Verdict['code'][] = [
+  'Overridden',
+  'AlreadyDeleting',
+  'ManagedByClusterAPI',
+  'HoldsLock',
+  'NotGuarded',
+  'QuorumLost',
+];
 
 function checkPolicy(verdict: Verdict, scope: Scope, request: Request): Verdict {
   const { target, code } = verdict;
@@ -130,6 +140,7 @@ function checkPolicy(verdict: Verdict, scope: Scope, request: Request): Verdict 
 
 /** Policy only adds refusals: a verdict that refuses still refuses. */
 export function applyPolicy(verdict: Verdict, scope: Scope, request: Request): Verdict {
+  if (scope.appliesIf && !scope.appliesIf(request.policy)) return verdict;
   if (verdict.code === 'NodeNotCordoned') {
     // Nobody is told to drain a Node that policy would then keep.
     const drained = checkPolicy(warn('MemberWillBeRemoved', verdict), scope, request);

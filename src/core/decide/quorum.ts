@@ -1,5 +1,5 @@
 import { isDrain } from '../claims/claim.js';
-import { isCordoned } from '../members.js';
+import { isCordoned, isInUnreadyPod } from '../members.js';
 import type { Member, Rule } from '../model.js';
 import { checkRule, checkStop, countedVoters, countVoters, hasTurn, isLeaving, type QuorumCheck } from '../quorum.js';
 import { type Question, refuse, type Verdict } from '../verdict.js';
@@ -31,7 +31,11 @@ function count(
   // Once a host has been drained, the other cordoned hosts are waiting for it, so it must not wait for them.
   const isDrained = view.claims.some((claim) => isDrain(claim) && claim.memberId === target.id);
   const countsCordons = how.countsCordons === true && isControlPlane(view) && !isDrained;
-  const isAway = (member: Member): boolean => isLeaving(member) || (countsCordons && isCordoned(member));
+  // A member in a Pod that is not Ready may be about to restart. Such Pods do not hold each other up, or a template
+  // with a broken readiness probe could never be replaced.
+  const countsUnready = how.rule === 'stop' && !isInUnreadyPod(target);
+  const isAway = (member: Member): boolean =>
+    isLeaving(member) || (countsCordons && isCordoned(member)) || (countsUnready && isInUnreadyPod(member));
   const isOut = (member: Member): boolean =>
     disruption.members.includes(member) || (isAway(member) && !isBack?.(member));
   const now = checkRule(how.rule, view.members, target, isOut);

@@ -1,22 +1,35 @@
 import { expiredCertificates } from '../certificates.js';
 import { isStarted } from '../health.js';
 import type { Member } from '../model.js';
+import { CREDENTIALS_ANNOTATION } from '../names.js';
 import { countVoters, majority } from '../quorum.js';
 import { isSplit, isStatefulSet, type View } from '../view.js';
 import { alarmSteps, describeAlarm, describeSplit, recoverySteps, splitSteps } from '../wording/cluster.js';
+import { grantSteps } from '../wording/credentials.js';
 import { removeMemberCommand, repairSteps } from '../wording/members.js';
-import { count } from '../wording/text.js';
+import { count, type Step } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
+
+function accessSteps(view: View): Step[] {
+  if (!isStatefulSet(view))
+    return [
+      {
+        text: 'Check the etcd endpoints, the CA and client files (--cacert, --cert, --key), and the firewall on port 2379',
+      },
+    ];
+  if (view.missing)
+    return [{ text: "Unless it is yet to come, drop its entry from statefulSets in the chart's values" }];
+  if (view.set?.replicas === 0) return [{ text: 'It is scaled to zero. To start it, scale it back to its old size' }];
+  const text = `Check its Secrets, and its entry under statefulSets or its annotation ${CREDENTIALS_ANNOTATION}`;
+  return [{ text }, ...(view.isListed ? [] : grantSteps(view))];
+}
 
 /** The state of etcd as a whole. */
 export function clusterFindings(view: View): Finding[] {
   const { etcd, quorum } = view;
   if (!etcd.reachable) {
-    const text = isStatefulSet(view)
-      ? 'Check its entry under statefulSets'
-      : 'Check the etcd endpoints, the CA and client files (--cacert, --cert, --key), and the firewall on port 2379';
     const firewall = { text: 'If a majority is running after all, look for a firewall on port 2379' };
-    const usual = etcd.noAnswer ? [...recoverySteps(view), firewall] : [{ text }];
+    const usual = etcd.noAnswer ? [...recoverySteps(view), firewall] : accessSteps(view);
     const steps = expiredCertificates(etcd, view.now).length > 0 ? recoverySteps(view) : usual;
     return [finding('EtcdUnreachable', quorum, `etcd cannot be read: ${etcd.cause}.`, steps)];
   }

@@ -17,6 +17,7 @@ export const FINDING_CODES = [
   'DatabaseNearQuota',
   'MemberLagging',
   'EtcdCertificateExpiring',
+  'ClaimTerminating',
   'RemovalBlocked',
   'RemovalInvalid',
   'CrdOutdated',
@@ -24,6 +25,7 @@ export const FINDING_CODES = [
   'RoleDrift',
   'PreStopRemovesMember',
   'NoFaultTolerance',
+  'NotGuarded',
 ] as const;
 
 export type FindingCode = (typeof FINDING_CODES)[number];

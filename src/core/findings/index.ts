@@ -1,5 +1,5 @@
 import type { Member, RemovalList } from '../model.js';
-import { isWanted } from '../ordinals.js';
+import { isWanted, podNameOf } from '../ordinals.js';
 import { isControlPlane, isSplit, isStatefulSet, type View } from '../view.js';
 import { certificateFindings } from './certificates.js';
 import { type DeletionHolds, stuckDeletionFinding, stuckNodes } from './deletion-holds.js';
@@ -7,7 +7,7 @@ import { clusterFindings, memberFinding } from './etcd.js';
 import { bySeverity, type Finding } from './finding.js';
 import { nodeFindings } from './nodes.js';
 import { removalFindings } from './removals.js';
-import { statefulSetFindings } from './stateful-set.js';
+import { statefulSetFindings, unreadFinding } from './stateful-set.js';
 import { vitalsFindings } from './vitals.js';
 
 export interface FindingInputs {
@@ -21,12 +21,12 @@ export interface FindingInputs {
 /** Everything that needs an operator, the worst first. */
 export function findingsOf(view: View, inputs: FindingInputs): Finding[] {
   const removals = inputs.removals ? removalFindings(view, inputs.removals) : [];
-  if (view.topology !== 'Stacked') return removals;
+  if (view.topology !== 'Stacked') return isStatefulSet(view) ? [...removals, unreadFinding(view)] : removals;
   // Advice about one cluster's members could be advice to destroy the wrong cluster.
   if (isSplit(view)) return [...clusterFindings(view), ...removals];
   const { members } = view;
   const hostMayReturn = (member: Member): boolean =>
-    isStatefulSet(view) ? isWanted(view, member.name) : Boolean(view.hostsUnknown) || Boolean(member.offCluster);
+    isStatefulSet(view) ? isWanted(view, podNameOf(member)) : Boolean(view.hostsUnknown) || Boolean(member.offCluster);
   const findings = [
     ...clusterFindings(view),
     ...members.flatMap((member) => memberFinding(view, member, inputs.stuckLearnerAfter, hostMayReturn(member)) ?? []),

@@ -5,7 +5,8 @@ import { isTerminating } from '../nodes.js';
 import { isWanted } from '../ordinals.js';
 import { PRESTOP_FIX } from '../profiles/stateful-set.js';
 import { isLeaving } from '../quorum.js';
-import { isListCurrent, type StatefulSetView } from '../view.js';
+import { isListCurrent, isSplit, type StatefulSetView } from '../view.js';
+import { unreadSteps } from '../wording/credentials.js';
 import { rejoinSteps } from '../wording/stateful-set.js';
 import { sh } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
@@ -20,6 +21,37 @@ function missingMember(view: StatefulSetView, pod: PodFacts): Finding {
     { text: 'Check that the other members have quorum', command: sh`kubectl get etcdquorum ${view.quorum}` },
     ...rejoinSteps(view, pod.name, isPending),
   ]);
+}
+
+function whyUnread(view: StatefulSetView): string {
+  if (!view.etcd.reachable) return view.hosts.some(({ ip }) => ip) ? view.etcd.cause : 'none of its Pods runs';
+  return isSplit(view) ? 'its Pods are not one cluster' : 'it has members that are in none of its Pods';
+}
+
+/** Of a StatefulSet that was found, and has never been read. */
+export function unreadFinding(view: StatefulSetView): Finding {
+  const message = `The StatefulSet ${view.namespace}/${view.name} is not guarded until the guard has read its etcd: ${whyUnread(view)}.`;
+  return finding('NotGuarded', view.quorum, message, unreadSteps(view));
+}
+
+function terminatingClaim(view: StatefulSetView, { name, terminatingClaim: claim }: PodFacts): Finding[] {
+  if (claim === undefined || membersOn(view.members, { name }).length === 0) return [];
+  const volume = sh`kubectl get pvc ${claim} --namespace ${view.namespace} --output ${'jsonpath={.spec.volumeName}'}`;
+  const retain = sh`--patch ${JSON.stringify({ spec: { persistentVolumeReclaimPolicy: 'Retain' } })}`;
+  return [
+    finding(
+      'ClaimTerminating',
+      name,
+      `The claim ${claim} has been deleted, so ${name} loses its data when it next stops.`,
+      [
+        {
+          text: 'Keep the data: have its volume outlive the claim',
+          command: `kubectl patch pv "$(${volume})" ${retain}`,
+        },
+        { text: 'Take a snapshot. Then replace such members one at a time, each once the others are healthy' },
+      ],
+    ),
+  ];
 }
 
 export function statefulSetFindings(view: StatefulSetView): Finding[] {
@@ -41,5 +73,9 @@ export function statefulSetFindings(view: StatefulSetView): Finding[] {
     "Each Pod's preStop hook removes its member on every graceful stop, so a drain can leave the Pod unable to join again.",
     [{ text: PRESTOP_FIX }],
   );
-  return [...orphans.map((pod) => missingMember(view, pod)), ...(set.preStopRemovesMember ? [preStop] : [])];
+  return [
+    ...orphans.map((pod) => missingMember(view, pod)),
+    ...view.hosts.flatMap((pod) => terminatingClaim(view, pod)),
+    ...(set.preStopRemovesMember ? [preStop] : []),
+  ];
 }

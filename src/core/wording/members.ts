@@ -2,11 +2,11 @@ import { formatDuration } from '../duration.js';
 import { isStarted } from '../health.js';
 import { maintenanceOf } from '../maintenance.js';
 import { nameEvidence } from '../matching.js';
-import { hostOf, isCordoned, isOverridden } from '../members.js';
+import { hostOf, isCordoned, isInUnreadyPod, isOverridden } from '../members.js';
 import type { Health, Host, Member, NodeFacts } from '../model.js';
 import { CONTROL_PLANE_QUORUM, MEMBER_ID_ANNOTATION, OVERRIDE_ANNOTATION } from '../names.js';
 import { hasRoleLabel, isPod } from '../nodes.js';
-import { isScaledAway } from '../ordinals.js';
+import { isScaledAway, podNameOf } from '../ordinals.js';
 import { controlPlaneMachineOf, type Machine, MACHINES } from '../profiles/machines.js';
 import { checkRule, isLeavingForGood } from '../quorum.js';
 import {
@@ -23,7 +23,7 @@ import { columns, sh, type Step } from './text.js';
 
 /** What an operator knows the member as. */
 export function labelOf(member: Member): string {
-  return hostOf(member)?.name ?? (isStarted(member) ? member.name : member.id);
+  return hostOf(member)?.name ?? member.pod ?? (isStarted(member) ? member.name : member.id);
 }
 
 /** `silent` is the public value. People say unreachable. */
@@ -36,9 +36,13 @@ export function describeLeaving(leaving: string | undefined): string | undefined
 }
 
 function describeAbsence(view: View, member: Member): string | undefined {
+  const stop = view.claims.find(({ intent, memberId }) => intent === 'Evicted' && memberId === member.id);
+  if (stop && member.leaving === 'reserved')
+    return `restarting (stopped by ${stop.user} ${formatDuration(Math.max(0, view.now - stop.reservedAt))} ago)`;
   if (isLeavingForGood(member)) return describeLeaving(member.leaving);
   const [first] = maintenanceOf(view, member);
   if (first && first.state !== 'cordoned') return describeMaintenance(first, view.now);
+  if (member.health === 'healthy' && isInUnreadyPod(member)) return 'Pod not Ready';
   return isCordoned(member) ? 'cordoned' : undefined;
 }
 
@@ -137,10 +141,10 @@ function lostVolumeSteps(view: StatefulSetView, member: Member): Step[] {
   });
   return [
     {
-      text: `If the volume of ${member.name} is lost for good, remove its member`,
+      text: `If the volume of ${podNameOf(member)} is lost for good, remove its member`,
       command: removeMemberCommand(view, member),
     },
-    ...rejoinSteps(view, member.name, true).map(then),
+    ...rejoinSteps(view, podNameOf(member), true).map(then),
   ];
 }
 
@@ -162,7 +166,7 @@ export function repairSteps(view: View, member: Member): Step[] {
     const mayHaveLostVolume = removable && !host.running && member.leaving === undefined;
     return [{ ...waitStep(view, member), command }, ...(mayHaveLostVolume ? lostVolumeSteps(view, member) : [])];
   }
-  if (isStatefulSet(view) && isScaledAway(view, member.name) && !removable) return scaleBackSteps(view);
+  if (isStatefulSet(view) && isScaledAway(view, podNameOf(member)) && !removable) return scaleBackSteps(view);
   if (member.leaving === 'locked') return [{ text: `Wait for ${name}, which is locked for maintenance` }];
   return [waitStep(view, member), ...(removable ? [removalStep(view, member)] : [])];
 }

@@ -1,7 +1,7 @@
 import { isLock } from '../claims/claim.js';
 import { mendsWithTime } from '../decide/drain.js';
 import { APPLY_CRDS, QUORUM_CRD } from '../findings/crds.js';
-import { hostlessVoters, isCordoned, membersOn, suspectedOn } from '../members.js';
+import { hostlessVoters, isCordoned, isInUnreadyPod, membersOn, suspectedOn } from '../members.js';
 import type { Member } from '../model.js';
 import { PRESTOP_FIX } from '../profiles/stateful-set.js';
 import { checkRule } from '../quorum.js';
@@ -28,7 +28,8 @@ import {
   unpinStep,
   waitStep,
 } from './members.js';
-import { changeSteps } from './stateful-set-change.js';
+import { changeSteps, overrideOfSet } from './stateful-set-change.js';
+import { stopRestoringSteps } from './stateful-set.js';
 import { sh, type Step } from './text.js';
 
 const DOCTOR: Step = { text: 'Check the guard', command: 'etcd-guard doctor' };
@@ -41,6 +42,7 @@ const OVERRIDABLE: Partial<Record<Operation, string>> = {
   drain: 'drain',
   'remove-annotation': 'remove',
   'evict-pod': 'evict',
+  'delete-pod': 'delete',
   scale: 'scale away',
   'delete-claim': 'delete the claim of',
 };
@@ -91,9 +93,10 @@ function stepsFor(member: Member, { view, operation }: Verdict): Step[] {
   if (member.leaving === 'locked') return unlockSteps(view, member);
   if (member.leaving === 'drained') return drainedSteps(view, member);
   if (member.leaving && isStatefulSet(view))
-    return [{ text: `Wait until ${name} is healthy again; a drain retries by itself` }];
+    return [{ text: `Wait until ${name} is healthy again; a drain or a rollout tries again by itself` }];
   if (member.leaving) return [{ text: `Wait until ${name} has left`, command: 'kubectl get etcdmemberremovals' }];
   if (member.health !== 'healthy') return repairSteps(view, member);
+  if (isInUnreadyPod(member)) return [{ text: `Wait until Pod ${name} is Ready` }];
   if (!isCordoned(member) || (operation !== 'cordon' && operation !== 'stop')) return [];
   return [{ text: `Wait for ${name}, which is cordoned and may go off at any moment` }, uncordonStep(name)];
 }
@@ -158,7 +161,8 @@ export function afterRemovalSteps({ view, host, target }: Pick<Verdict, 'view' |
 }
 
 function ambiguitySteps({ view, host }: Verdict): Step[] {
-  if (!isControlPlane(view)) return [{ text: "Check that each member has its Pod's name" }];
+  if (!isControlPlane(view))
+    return [{ text: "Check that each member has its Pod's name, or a peer URL that names its Pod" }];
   const node = nodeNamed(view, host?.name);
   if (!node) return [];
   const announced = wronglyAnnounced(view, node);
@@ -242,11 +246,21 @@ const STEPS: Partial<Record<ReasonCode, (verdict: Verdict) => Step[]>> = {
   OperationInProgress: quorumSteps,
   MemberAmbiguous: ambiguitySteps,
   MemberWillBeRemoved: afterRemovalSteps,
-  NotGuarded: () => [{ text: "Check etcd's members with this system's own tools" }],
+  NotGuarded: ({ view }) => [
+    isStatefulSet(view)
+      ? { text: 'See what it lacks', command: sh`etcd-guard status --quorum ${view.quorum}` }
+      : { text: "Check etcd's members with this system's own tools" },
+  ],
+  ScaledToZero: ({ view }) => [
+    ...(isStatefulSet(view) ? stopRestoringSteps(view) : []),
+    { text: 'To start it again, keep its volume claims, and scale back to the same size' },
+  ],
   ManagedByClusterAPI: machineSteps,
   EtcdClusterSplit: ({ view }) => splitSteps(view),
   EtcdAlarm: corruptionSteps,
-  EtcdUnreachable: () => [DOCTOR],
+  EtcdUnreachable: ({ view }) => [
+    isStatefulSet(view) ? { text: 'See why', command: sh`etcd-guard status --quorum ${view.quorum}` } : DOCTOR,
+  ],
   CannotDecide: () => [DOCTOR],
   CannotReserve: ({ view }) =>
     view?.unusableCrds?.includes(QUORUM_CRD)
@@ -284,6 +298,7 @@ export function nextSteps(verdict: Verdict): Step[] {
   const verb = OVERRIDABLE[operation];
   // The override is on the Node, and a StatefulSet's refusal of a Node is only advice.
   if (verdict.code === 'NotGuarded') return steps;
+  if (outcome === 'refuse' && !host) return [...steps, ...overrideOfSet(verdict)];
   if (outcome !== 'refuse' || verb === undefined || !host || (view && view.hostKind !== host.kind)) return steps;
   const removes = view?.profile.remover === 'distribution' && ['delete', 'remove'].includes(verb);
   const caveat = removes ? ` (${view.profile.title} then removes its member all the same, with no check)` : '';

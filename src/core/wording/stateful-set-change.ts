@@ -1,8 +1,10 @@
+import { OVERRIDE_ANNOTATION } from '../names.js';
+import { podNameOf } from '../ordinals.js';
 import type { ReasonCode, Verdict } from '../verdict.js';
 import { isListCurrent, isStatefulSet } from '../view.js';
 import { removeMemberCommand, repairSteps } from './members.js';
 import { scaleBackSteps, scaleDownSteps, stopRestoringSteps } from './stateful-set.js';
-import { count, type Step } from './text.js';
+import { count, sh, type Step } from './text.js';
 
 /** The codes whose usual words are about one member's going. */
 const OWN_CODES: ReasonCode[] = ['QuorumAtRisk', 'OperationInProgress', 'MemberRemains', 'MemberIsLive'];
@@ -12,8 +14,10 @@ export function changeHeadline(verdict: Verdict): string | undefined {
   const { operation, code, view, check, target, members = [], particulars } = verdict;
   const { replicas = 0, volumeClaim = '' } = particulars ?? {};
   if (!isStatefulSet(view) || !target || !OWN_CODES.includes(code)) return undefined;
+  if (operation === 'scale' && code === 'MemberIsLive')
+    return `scaling ${view.namespace}/${view.name} to ${count(replicas, 'replica')} deletes the volume claim of ${podNameOf(target)}, whose member is running, because its retention policy is whenScaled: Delete`;
   if (operation === 'scale' && check) {
-    const names = members.map(({ name }) => name);
+    const names = members.map(podNameOf);
     const left = `${check.others} of ${check.voters} etcd voters would be healthy; ${check.needed} ${check.needed === 1 ? 'is' : 'are'} needed`;
     return `scaling ${view.namespace}/${view.name} to ${count(replicas, 'replica')} stops ${new Intl.ListFormat('en-GB').format(names)}, and etcd would go on counting ${names.length === 1 ? 'it' : 'them'}: ${left}`;
   }
@@ -23,6 +27,15 @@ export function changeHeadline(verdict: Verdict): string | undefined {
   return code !== 'MemberRemains'
     ? `${holds}, which etcd needs to get its quorum back`
     : `${holds}, which is still listed, so an empty Pod cannot join in its place`;
+}
+
+/** Where there is no Pod to put the override on. */
+export function overrideOfSet({ operation, view, particulars }: Verdict): Step[] {
+  if (!isStatefulSet(view) || (operation !== 'scale' && operation !== 'delete-claim')) return [];
+  const claim = particulars?.volumeClaim;
+  const object = claim === undefined ? sh`statefulset ${view.name}` : sh`pvc ${claim}`;
+  const command = `kubectl annotate ${object} ${sh`--namespace ${view.namespace}`} ${OVERRIDE_ANNOTATION}="<why>"`;
+  return [{ text: claim === undefined ? 'To scale it anyway' : 'To delete the claim anyway', command }];
 }
 
 /** Undefined where the code's usual steps apply. */
@@ -42,7 +55,11 @@ export function changeSteps({ operation, code, view, target, members: stopping =
   if (stopping.length === view.members.length)
     return [
       ...stopRestoringSteps(view),
-      { text: 'If it is only to pause, keep its volume claims, and scale back to the same size' },
+      {
+        text: view.set?.scalingDeletesClaims
+          ? 'If it is only to pause, first set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, or its data is deleted'
+          : 'If it is only to pause, first turn off the preStop hook, which would remove each member',
+      },
       uninstall,
     ];
   // They are removed from the highest down. One that is down and waits its turn would leave no quorum for those before it.

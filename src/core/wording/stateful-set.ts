@@ -1,5 +1,5 @@
 import type { Member } from '../model.js';
-import { isScaledAway, replicasFor } from '../ordinals.js';
+import { isScaledAway, podNameOf, replicasFor } from '../ordinals.js';
 import { RESTORE_MARKER, RESTORE_VARIABLE } from '../profiles/stateful-set.js';
 import { isListCurrent, type StatefulSetView } from '../view.js';
 import { sh, type Step } from './text.js';
@@ -42,9 +42,9 @@ export function withoutRestoring(view: StatefulSetView, comeBack: Step[]): Step[
 
 /** Members whose Pods were scaled away come back with their claims. With no list, there is no telling how many there were. */
 export function scaleBackSteps(view: StatefulSetView): Step[] {
-  const away = view.members.filter(({ name }) => isScaledAway(view, name));
+  const away = view.members.map(podNameOf).filter((name) => isScaledAway(view, name));
   if (away.length === 0 && (!view.set || view.members.length > 0)) return [];
-  const replicas = Math.max(...away.map(({ name }) => replicasFor(view, name) ?? 0));
+  const replicas = Math.max(...away.map((name) => replicasFor(view, name) ?? 0));
   const scaleBack: Step =
     away.length === 0
       ? { text: 'If it was scaled down, scale it back to its old size, and keep its volume claims' }
@@ -85,7 +85,7 @@ export function scaleDownSteps(
   stopping: Member[],
   removeCommand: (member: Member) => string,
 ): Step[] {
-  const sizeWithout = ({ name }: Member): number => (replicasFor(view, name) ?? 1) - 1;
+  const sizeWithout = (member: Member): number => (replicasFor(view, podNameOf(member)) ?? 1) - 1;
   const oneByOne = stopping
     .toSorted((a, b) => sizeWithout(b) - sizeWithout(a))
     .flatMap((member, index) => [

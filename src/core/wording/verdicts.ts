@@ -5,7 +5,7 @@ import { maintenanceOf } from '../maintenance.js';
 import { isCordoned, membersOn } from '../members.js';
 import type { Member } from '../model.js';
 import { FINALIZER } from '../names.js';
-import { overrideOf } from '../nodes.js';
+import { isPod, overrideOf } from '../nodes.js';
 import { countVotersAfter, isLeaving } from '../quorum.js';
 import type { Objection, ReasonCode, Verdict } from '../verdict.js';
 import { alarmsIn, isControlPlane, isStatefulSet, type View } from '../view.js';
@@ -108,9 +108,10 @@ function overridden(verdict: Verdict, name: string): string {
 }
 
 function notAMember({ view, host, particulars }: Verdict, name: string): string {
-  if (view?.topology === 'Unguarded')
+  if (isStatefulSet(view) && view.missing) return `the StatefulSet ${view.namespace}/${view.name} has been deleted`;
+  if (isControlPlane(view) && view.topology === 'Unguarded')
     return `${name} has no control-plane role; the control plane's etcd is not guarded`;
-  if (view && view.topology !== 'Stacked') return "this cluster's Nodes host no etcd";
+  if (isControlPlane(view) && view.topology !== 'Stacked') return "this cluster's Nodes host no etcd";
   return host ? `${name} hosts no etcd member` : `etcd has no member ${particulars?.memberId ?? ''}`;
 }
 
@@ -149,6 +150,18 @@ export function describeObjection({ rule, message }: Objection): string {
   return `the rule ${rule} says: ${message.replace(/\.$/, '')}`;
 }
 
+function losesData({ host }: Verdict, name: string, member: string): string {
+  const claim = host && isPod(host) ? host.terminatingClaim : undefined;
+  const why = claim === undefined ? 'its data is on no lasting volume' : `its claim ${claim} has been deleted`;
+  return `${member} loses its data when ${name} stops, because ${why}; it cannot simply start again`;
+}
+
+function scaledToZero({ view }: Verdict): string {
+  const data =
+    isStatefulSet(view) && view.set?.losesDataWithPod ? ', and its data, which is on no lasting volume, is lost' : '';
+  return `the etcd ${view?.quorum ?? ''} stops altogether${data}`;
+}
+
 function objected({ objections = [] }: Verdict, name: string): string {
   return objections
     .slice(0, 1)
@@ -156,18 +169,20 @@ function objected({ objections = [] }: Verdict, name: string): string {
     .join('');
 }
 
-function quotedOverride({ host }: Verdict): string {
-  return JSON.stringify(((host && overrideOf(host)) ?? '').slice(0, 80));
+function quotedOverride({ host, particulars }: Verdict): string {
+  return JSON.stringify((particulars?.override ?? (host && overrideOf(host)) ?? '').slice(0, 80));
 }
 
 const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: string) => string> = {
   Allowed: (verdict, name) => (verdict.check ? describeQuorum(verdict, name) : 'nothing here affects etcd'),
   Overridden: overridden,
-  AlreadyDeleting: (_, name) => `${name} is already being deleted`,
+  AlreadyDeleting: ({ host }, name) => `${host ? name : 'its namespace'} is already being deleted`,
   ManagedByClusterAPI: managed,
   NotAMember: notAMember,
-  NotGuarded: (_, name) =>
-    `${name} may host a member of the control plane's etcd, which is not guarded, so nothing was checked`,
+  NotGuarded: ({ view }, name) =>
+    isStatefulSet(view)
+      ? `the guard has never read the etcd ${view.quorum}, so nothing was checked`
+      : `${name} may host a member of the control plane's etcd, which is not guarded, so nothing was checked`,
   EtcdUnreachable: unreadable,
   EtcdClusterSplit: ({ view }, name) =>
     `there is no telling whether ${name} can be spared, because ${view ? describeSplit(view) : ''}`,
@@ -179,7 +194,14 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
   BelowMinimumVoters: objected,
   MemberRecovering: objected,
   SnapshotTooOld: objected,
-  PreStopRemovesMember: objected,
+  PreStopRemovesMember: (verdict, name, member) =>
+    verdict.objections?.some(({ rule }) => rule === 'refuseEvictionWithPreStop')
+      ? objected(verdict, name)
+      : `the preStop hook of ${name} removes ${member}, which etcd can spare; the Pod has to join again afterwards`,
+  MemberLosesData: losesData,
+  ScaledToZero: scaledToZero,
+  QuorumLost: (verdict, name) =>
+    `${etcdOf(verdict)} has no quorum to lose, so the delete of ${name} is taken for a repair`,
   PolicyDenied: ({ objections = [] }) => objections.map(describeObjection).join('; '),
   OverrideSet: (verdict, name) =>
     `${name} has the override (${quotedOverride(verdict)}), so it can be taken out unchecked`,
@@ -200,7 +222,7 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
     `${member} (${name}) ${target?.health === 'healthy' ? 'is healthy' : 'may be running'}`,
   MemberSilent: (_, name, member) => `${member} (${name}) is already down`,
   NoFaultTolerance: (verdict, name) =>
-    `${etcdOf(verdict)} has ${isControlPlane(verdict.view) ? 'one voter' : 'fewer than 3 replicas'}, so it is unavailable until ${name} is back`,
+    `${etcdOf(verdict)} has ${isControlPlane(verdict.view) ? 'one voter' : 'fewer than 3 voters'}, so it is unavailable until ${name} is back`,
   RoleLabelProtected: ({ particulars }, name, member) =>
     `${name} hosts ${member}, and is known as an etcd host by its label ${particulars?.key ?? ''}`,
   RoleTaintRemoved: ({ particulars }, name) =>
@@ -214,12 +236,13 @@ const HEADLINES: Record<ReasonCode, (verdict: Verdict, name: string, member: str
 
 /** The reason in one sentence, with no ages in it, so that it can be stored without changing every minute. */
 export function headlineOf(verdict: Verdict): string {
-  const { host, target } = verdict;
-  const name = host?.name ?? (target ? labelOf(target) : 'the member');
+  const { host, target, view, operation, waived } = verdict;
+  const name =
+    host?.name ?? (target ? labelOf(target) : isStatefulSet(view) ? `${view.namespace}/${view.name}` : 'the member');
   const headline =
     changeHeadline(verdict) ??
     HEADLINES[verdict.code](verdict, name, target ? `etcd member ${target.id}` : 'an etcd member');
-  return plain(`${headline}.`);
+  return plain(`${operation === 'rollout' && waived ? 'the rollout will wait: ' : ''}${headline}.`);
 }
 
 const LET_PASS = { warn: 'PolicyDenied: only as a warning', overridden: 'Overridden: but for the override' };

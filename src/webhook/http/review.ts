@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { NodeFacts, PodFacts, RemovalSpec } from '../../core/model.js';
-import { GROUP } from '../../core/names.js';
+import { GROUP, OVERRIDE_ANNOTATION } from '../../core/names.js';
 import type { AskedRemoval } from '../../core/trail/sources.js';
 import { describeIssue, metadataSchema, nodeSchema, podSchema } from '../../kube/objects.js';
 import { removalSpecSchema } from '../../kube/removals.js';
@@ -28,9 +28,17 @@ export class BadReview extends Error {
   }
 }
 
-export type SetChange =
-  | { action: 'scale'; namespace: string; name: string; replicas: number }
-  | { action: 'delete-claim'; namespace: string; name: string };
+export type SetChange = { namespace: string; name: string; override?: string } & (
+  | {
+      action: 'update-set';
+      /** Present when it is scaled down. */
+      replicas?: number;
+      /** Its Pods are to be replaced, one after another. */
+      rolls?: boolean;
+      setsOverride?: boolean;
+    }
+  | { action: 'delete-claim' }
+);
 
 export type Subject =
   | SetChange
@@ -77,10 +85,23 @@ const evictionSchema = z.object({ deleteOptions: z.object({ dryRun: z.array(z.st
 
 const claimSchema = z.object({ metadata: metadataSchema }).transform(({ metadata }) => metadata);
 
-/** A StatefulSet always has `replicas` by now. A Scale leaves out 0. */
-const sizeSchema = z
-  .object({ metadata: metadataSchema, spec: z.object({ replicas: z.int().min(0).default(0) }).prefault({}) })
-  .transform(({ metadata: { name }, spec: { replicas } }) => ({ name, replicas }));
+/** A StatefulSet or its Scale. A StatefulSet always has `replicas` by now. A Scale leaves out 0. */
+const setSchema = z
+  .object({
+    metadata: metadataSchema,
+    spec: z
+      .object({
+        replicas: z.int().min(0).default(0),
+        template: z.unknown().optional(),
+        updateStrategy: z.object({ type: z.string().optional() }).optional(),
+      })
+      .prefault({}),
+  })
+  .transform(({ metadata: { name, annotations }, spec }) => ({
+    name,
+    override: annotations[OVERRIDE_ANNOTATION],
+    ...spec,
+  }));
 
 const removalSchema = z
   .object({ metadata: metadataSchema.pick({ name: true, uid: true }).prefault({}), spec: removalSpecSchema })
@@ -101,6 +122,17 @@ function named<T extends { name: string }>(schema: z.ZodType<T>, request: Reques
   const object = parsed(schema, request[field], `request.${field}`);
   if (!/^[a-z0-9][-a-z0-9.]{0,252}$/i.test(object.name)) throw malformed(`request.${field} has no valid metadata.name`);
   return object;
+}
+
+function changeOfSet(request: Request): Subject {
+  const before = named(setSchema, request, 'oldObject');
+  const { name, override, ...after } = named(setSchema, request, 'object');
+  const replicas = after.replicas < before.replicas ? after.replicas : undefined;
+  const rolls = after.updateStrategy?.type !== 'OnDelete' && !isDeepStrictEqual(before.template, after.template);
+  const setsOverride = override !== undefined && override !== before.override;
+  return replicas !== undefined || rolls || setsOverride
+    ? { action: 'update-set', namespace: request.namespace, name, override, replicas, rolls, setsOverride }
+    : { action: 'other' };
 }
 
 function subjectOf(request: Request): Subject {
@@ -130,14 +162,14 @@ function subjectOf(request: Request): Subject {
         after: { ...named(podSchema, request, 'object'), namespace },
       };
     case 'UPDATE apps/statefulsets/':
-    case 'UPDATE apps/statefulsets/scale': {
-      const before = named(sizeSchema, request, 'oldObject');
-      const after = named(sizeSchema, request, 'object');
-      return after.replicas < before.replicas ? { action: 'scale', namespace, ...after } : { action: 'other' };
-    }
+    case 'UPDATE apps/statefulsets/scale':
+      return changeOfSet(request);
     case 'DELETE /persistentvolumeclaims/': {
       const claim = named(claimSchema, request, 'oldObject');
-      return claim.deletionTimestamp ? { action: 'other' } : { action: 'delete-claim', namespace, name: claim.name };
+      const override = claim.annotations[OVERRIDE_ANNOTATION];
+      return claim.deletionTimestamp
+        ? { action: 'other' }
+        : { action: 'delete-claim', namespace, name: claim.name, override };
     }
     case `CREATE ${GROUP}/etcdmemberremovals/`:
       return { action: 'request-removal', ...parsed(removalSchema, request.object, 'request.object') };

@@ -9,7 +9,9 @@ import { cannotClaim, isRefusal, type Verdict, warn } from '../../core/verdict.j
 import { withNode } from '../../core/view-builder.js';
 import { isControlPlane, type View } from '../../core/view.js';
 import type { Observer } from '../../observe/observer.js';
+import { isSteady } from '../../observe/stateful-set.js';
 import { admit, type Caller } from '../admit.js';
+import { setsOn } from './pods-on-node.js';
 import type { RouteParts } from './route.js';
 
 type LockClaimRequest = ClaimRequest & { intent: 'Lock' };
@@ -55,9 +57,17 @@ async function giveBack(
   if (stored && claims?.length !== stored.claims.length) await store.write(stored, { claims });
 }
 
+/** Where a Pod is on its way, it may have come to this Node since it was last seen. All replicas take them in one order. */
+function setsThatMayBeOn(parts: RouteParts, node: NodeFacts): Observer[] {
+  const onNode = setsOn(parts, node);
+  return parts.sets
+    .filter((set) => onNode.includes(set) || (set.isGuarded && set.last && !isSteady(set.last)))
+    .sort((a, b) => (a.quorum < b.quorum ? -1 : 1));
+}
+
 /** In every etcd or in none. All locks go through them in the same order, so two cannot each take a half. */
 async function claimAll(parts: RouteParts, request: LockClaimRequest, caller: Caller): Promise<Verdict[]> {
-  const observers: Observer[] = [parts.plane, ...parts.sets];
+  const observers: Observer[] = [parts.plane, ...setsThatMayBeOn(parts, request.subject)];
   const trial = await Promise.all(observers.map((each) => admitIn(parts, each, request, { ...caller, dryRun: true })));
   if (caller.dryRun || trial.some(isRefusal)) return trial;
   // The trial had the Nodes from the watch. That this one hosts no control-plane member takes a live read.

@@ -7,23 +7,24 @@ const PODS =
 export const statefulSet: Story = {
   title: "Draining a Node that holds two of three etcd Pods (a stand-in plays the kubelet and Bitnami's scripts)",
   async tell(narrator) {
-    const { lab, bitnami: unguarded } = await startStatefulSetLab({ namespace: 'before', preStop: true });
+    const { lab, bitnami: unguarded } = await startStatefulSetLab({ namespace: 'before', preStop: true, losesConfirmation: true });
     narrator.enter(lab);
 
     narrator.chapter('Without the guard');
     await narrator.run(`${PODS} --namespace before`);
-    narrator.say("The drain evicts both Pods at once. Each one's preStop hook removes its member.");
+    narrator.say("The drain evicts both Pods at once. Each one's preStop hook removes its member, and here dies before it notes that.");
     await narrator.run('kubectl drain w1');
     await Promise.all(['etcd-0', 'etcd-1'].map((pod) => unguarded.untilCrashLooping(pod)));
     await narrator.run(`${PODS} --namespace before`);
     await narrator.etcdctl(['member', 'list'], undefined, unguarded.etcd);
     await unguarded.stop();
+    await lab.api.delete(unguarded.setPath);
 
     narrator.chapter('With the guard');
-    narrator.say('The same release is installed afresh, and named to the guard, which warns ahead of time.');
+    narrator.say('The same release is installed afresh. The guard finds it, and warns ahead of time.');
     await lab.nodes.uncordon('w1');
-    const shop = await Bitnami.install(lab, { preStop: true, placement: ['w1', 'w1', 'w2'] });
-    const guard = await lab.installGuard({ settings: { statefulSets: [shop.settings] } });
+    const shop = await Bitnami.install(lab, { preStop: true, losesConfirmation: true, placement: ['w1', 'w1', 'w2'] });
+    const guard = await lab.installGuard();
     const { quorum } = shop;
     narrator.finding(await guard.untilFinding('PreStopRemovesMember', { quorum }));
 

@@ -31,8 +31,8 @@ async function install(namespace: string, release: BitnamiOptions): Promise<Bitn
 beforeAll(async () => {
   lab = await startLab({ machines: ['cp1'] });
   [plain, shop, vault] = await Promise.all([
-    install('plain', { password: false, preStop: true }),
-    install('shop', { preStop: true }),
+    install('plain', { password: false, preStop: true, losesConfirmation: true }),
+    install('shop', { preStop: true, losesConfirmation: true }),
     install('vault', { tls: true }),
   ]);
   secrets = [...(await lab.api.list(secretsIn('shop'))), ...(await lab.api.list(secretsIn('vault')))];

@@ -3,7 +3,7 @@ import { parseSettings } from '../../../src/config/config-file.js';
 import { expectExit, jsonOf } from '../support/operator.js';
 import { QUICK } from '../support/steps.js';
 import { callLeader } from '../support/damage.js';
-import { type Guard, type Lab, QUORUMS, startLab, succeed, until } from '../../lab/index.js';
+import { type Guard, type Lab, startLab, succeed, until } from '../../lab/index.js';
 import { statefulSetManifest } from '../../lab/stand-ins/bitnami-manifests.js';
 import { Bitnami, type BitnamiOptions } from '../../lab/stand-ins/index.js';
 
@@ -22,11 +22,8 @@ afterAll(() => lab?.stop());
 /** A StatefulSet in a namespace of its own, which is the only one that is guarded. */
 async function install(options: BitnamiOptions = {}, policy = {}): Promise<string> {
   const namespace = `shop-${++installed}`;
-  const previous = db?.quorum;
   db = await Bitnami.install(lab, { namespace, name: 'db', placement: ['w1', 'w2', 'w3'], ...options });
-  await guard.reconfigure({ settings: { statefulSets: [db.settings], policy, timing: QUICK } });
-  // The guard itself would take three heartbeats.
-  if (previous) await lab.api.delete(`${QUORUMS}/${previous}`);
+  await guard.reconfigure({ settings: { discovery: { enabled: false }, statefulSets: [db.settings], policy, timing: QUICK } });
   await until(async () => (await guard.quorum(db.quorum)).status.healthyVoters === 3, 'three healthy voters');
   return namespace;
 }
@@ -38,8 +35,8 @@ async function follow(steps: { command?: string }[]): Promise<void> {
     if (command) await succeed(lab.shell(command.includes('remove-member') ? `${command} --yes` : command), command);
 }
 
-test('scaling from three to one is warned of, and the advice afterwards scales back to three', async () => {
-  const namespace = await install({ password: false });
+test('where it is not refused, scaling from three to one is warned of, and the advice afterwards scales back to three', async () => {
+  const namespace = await install({ password: false }, { refuseUnsafeScale: false });
   const { stderr } = expectExit(await lab.kubectl(['scale', 'sts/db', '-n', namespace, '--replicas=1']), 0);
   expect(stderr).toMatch(/Warning: QuorumAtRisk: scaling .* to 1 replica stops db-2 and db-1/);
   const { fix } = await guard.untilFinding('QuorumLost', { quorum: db.quorum });
@@ -51,13 +48,13 @@ test('scaling from three to one is warned of, and the advice afterwards scales b
   await write();
 });
 
-test('with refuseUnsafeScale each way of scaling down is refused, and the printed steps reach one replica', async () => {
-  const namespace = await install({}, { refuseUnsafeScale: true });
+test('each way of scaling down is refused, and the printed steps reach one replica', async () => {
+  const namespace = await install();
   const scale = await lab.kubectl(['scale', 'sts/db', '-n', namespace, '--replicas=1']);
-  const patches = [1, 0].map((replicas) => lab.api.request('PATCH', db.setPath, { spec: { replicas } }));
-  const toNothing = await lab.kubectl(['scale', 'sts/db', '-n', namespace, '--replicas=0']);
-  for (const text of [scale.stderr, toNothing.stderr, ...(await Promise.all(patches)).map(({ message }) => message)])
-    expect(text).toContain('denied the request: QuorumAtRisk');
+  const patch = await lab.api.request('PATCH', db.setPath, { spec: { replicas: 1 } });
+  for (const text of [scale.stderr, patch.message]) expect(text).toContain('denied the request: QuorumAtRisk');
+  const toNothing = await lab.kubectl(['scale', 'sts/db', '-n', namespace, '--replicas=0', '--dry-run=server']);
+  expect(expectExit(toNothing, 0).stderr).toContain('Warning: ScaledToZero');
   expect(await lab.api.request('PATCH', db.setPath, { metadata: { labels: { a: 'b' } } })).toMatchObject({ ok: true });
   const claim = await lab.api.request('DELETE', `${db.claimsPath}/data-db-1`);
   expect(claim).toMatchObject({ status: 403, message: expect.stringContaining('MemberIsLive') });
@@ -86,8 +83,8 @@ test('a Pod whose volume is lost stays Pending, and the steps bring it back', as
   expect(await db.etcd.names()).toEqual(['db-0', 'db-1', 'db-2']);
 });
 
-test("with refuseEvictionWithPreStop a drain waits, and a claim's delete is still only warned of", async () => {
-  await install({ preStop: true }, { refuseEvictionWithPreStop: true });
+test("with refuseEvictionWithPreStop a drain waits, and without refuseUnsafeScale a claim's delete is only warned of", async () => {
+  await install({ preStop: true }, { refuseEvictionWithPreStop: true, refuseUnsafeScale: false });
   const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: 'db-1' } };
   expect(await lab.api.request('POST', `${db.podsPath}/db-1/eviction`, eviction)).toMatchObject({
     status: 429,

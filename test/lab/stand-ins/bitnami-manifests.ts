@@ -12,8 +12,14 @@ export interface ReleaseSpec {
 
 export const PRE_STOP_SCRIPT = '/opt/bitnami/scripts/etcd/prestop.sh';
 
+const CERTS = '/opt/bitnami/etcd/certs/client/';
+const TLS_VARIABLES = Object.entries({ CERT: 'tls.crt', KEY: 'tls.key', TRUSTED_CA: 'ca.crt' }).map(([name, file]) => ({
+  name: `ETCD_${name}_FILE`,
+  value: CERTS + file,
+}));
+
 /** The parts of the chart's StatefulSet that anything here reads. */
-export function statefulSetManifest({ name, replicas, password, preStop }: ReleaseSpec): object {
+export function statefulSetManifest({ name, replicas, password, tls, preStop }: ReleaseSpec): object {
   const labels = { 'app.kubernetes.io/name': 'etcd', 'app.kubernetes.io/instance': name };
   const authentication =
     password === false
@@ -26,9 +32,11 @@ export function statefulSetManifest({ name, replicas, password, preStop }: Relea
       { name: 'client', containerPort: 2379 },
       { name: 'peer', containerPort: 2380 },
     ],
-    env: [authentication, { name: 'ETCD_INITIAL_CLUSTER_STATE', value: 'new' }],
+    env: [authentication, { name: 'ETCD_INITIAL_CLUSTER_STATE', value: 'new' }, ...(tls ? TLS_VARIABLES : [])],
+    volumeMounts: tls ? [{ name: 'certs', mountPath: CERTS }] : undefined,
     lifecycle: preStop ? { preStop: { exec: { command: [PRE_STOP_SCRIPT] } } } : undefined,
   };
+  const volumes = tls ? [{ name: 'certs', secret: { secretName: `${name}-tls` } }] : undefined;
   return {
     metadata: { name, labels },
     spec: {
@@ -36,7 +44,7 @@ export function statefulSetManifest({ name, replicas, password, preStop }: Relea
       serviceName: `${name}-headless`,
       podManagementPolicy: 'Parallel',
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { containers: [container] } },
+      template: { metadata: { labels }, spec: { containers: [container], volumes } },
       volumeClaimTemplates: [claimManifest('data')],
     },
   };
@@ -60,7 +68,7 @@ export function podManifest(set: any, name: string, nodeName: string | undefined
       nodeName,
       hostname: name,
       subdomain: set.spec.serviceName,
-      volumes: [{ name: 'data', persistentVolumeClaim: { claimName: `data-${name}` } }],
+      volumes: [...(spec.volumes ?? []), { name: 'data', persistentVolumeClaim: { claimName: `data-${name}` } }],
     },
   };
 }

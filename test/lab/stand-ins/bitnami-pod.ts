@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { toDecimalId } from '../etcd/gateway.js';
 import type { EtcdMember } from '../etcd/member.js';
 import { podStatus, PRE_STOP_SCRIPT } from './bitnami-manifests.js';
@@ -5,6 +6,8 @@ import type { Bitnami } from './bitnami.js';
 import { isTerminating } from './control-loop.js';
 
 const BACK_OFF_MS = 2000;
+/** Between a container's two runs of etcd. The real script takes about 3 s. */
+const SECOND_START_MS = 200;
 /** The real hook tries once. A lab's members are often under 5 s old, when etcd refuses every removal. */
 const HOOK_TIMEOUT_MS = 15_000;
 
@@ -16,6 +19,8 @@ export class BitnamiPod {
   private restarts = 0;
   private crash?: { message: string; at: number };
   private published = '';
+  /** The hook has removed its member, and has left a note of that on the volume. */
+  private wasRemoved = false;
   /** The claim that the member's data is on. */
   private claimUid?: string;
 
@@ -62,7 +67,8 @@ export class BitnamiPod {
         return true;
       };
       // A kubelet stops the container however the hook went.
-      await release.lab.site.until(removed, 'the preStop hook', HOOK_TIMEOUT_MS).catch(() => undefined);
+      const done = await release.lab.site.until(removed, 'the preStop hook', HOOK_TIMEOUT_MS).catch(() => false);
+      this.wasRemoved = done && !release.losesConfirmation;
     }
     const stopped = member.stop();
     release.noteStop(this.name);
@@ -73,14 +79,35 @@ export class BitnamiPod {
 
   private async startContainer(pod: any): Promise<void> {
     const claimUid = await this.currentClaim();
+    const isNewPod = !this.published.startsWith(pod.metadata.uid);
     try {
-      await (claimUid === this.claimUid ? this.resume() : this.startEmpty(pod));
+      if (claimUid !== this.claimUid) await this.startEmpty(pod);
+      else await (this.wasRemoved ? this.join() : this.resume());
       this.claimUid = claimUid;
+      this.wasRemoved = false;
+      if (isNewPod) await this.runAgain(pod);
       this.crash = undefined;
     } catch (error) {
       this.restarts++;
       this.crash = { message: (error as Error).message.replace(/^.*?: etcdserver/, 'etcdserver'), at: Date.now() };
     }
+  }
+
+  /** The script runs etcd for its set-up, stops it, and runs it for good. The Pod is not Ready meanwhile. */
+  private async runAgain(pod: any): Promise<void> {
+    const { member, release } = this;
+    const status = podStatus(member.address, false, this.restarts);
+    await release.kubelet.patch(`${release.podsPath}/${pod.metadata.name}/status`, { status });
+    await release.lab.site.until(() => member.healthy(), 'the first run of etcd', 3000).catch(() => undefined);
+    await this.member.stop();
+    await pause(SECOND_START_MS);
+    this.member.launch();
+  }
+
+  private async join(): Promise<void> {
+    const { member } = this;
+    await member.wipe();
+    await this.release.etcd.add({ ...member.spec, address: member.address });
   }
 
   /** With data, the script first updates its stored member, and dies if the cluster no longer has it. */
@@ -104,7 +131,7 @@ export class BitnamiPod {
       member.launch();
       return;
     }
-    await etcd.remove(member);
-    await etcd.add({ ...member.spec, address: member.address });
+    if ((await etcd.ids()).includes(member.id)) throw new Error('member has already been bootstrapped');
+    await this.join();
   }
 }

@@ -14,7 +14,9 @@ export interface BitnamiOptions extends Partial<ReleaseSpec> {
   /** The Node that each ordinal prefers. If that is cordoned, it gets another of these. */
   placement?: string[];
   /** For every member. */
-  member?: Pick<MemberSpec, 'relayed' | 'flags'>;
+  member?: Pick<MemberSpec, 'relayed' | 'flags' | 'extraClientUrls'>;
+  /** The preStop hook's note that it has removed the member is lost, as when the hook is killed before it writes that. */
+  losesConfirmation?: boolean;
 }
 
 const DEFAULTS: ReleaseSpec = {
@@ -43,6 +45,7 @@ export class Bitnami {
   readonly kubelet: Rest;
   /** While set, no container starts, as when its image is slow to pull. */
   holdsStarts = false;
+  losesConfirmation = false;
   /** The UIDs of claims whose volume is gone. A Pod with one stays Pending. */
   readonly lostClaims = new Set<string>();
   /** Each graceful stop, with the other Pods whose etcd was down or stopping at that moment. */
@@ -68,7 +71,7 @@ export class Bitnami {
     this.controller = lab.apiAs({ name: 'system:serviceaccount:kube-system:statefulset-controller', groups });
   }
 
-  static async install(lab: Lab, { placement = [], member, ...options }: BitnamiOptions = {}): Promise<Bitnami> {
+  static async install(lab: Lab, { placement = [], member, losesConfirmation = false, ...options }: BitnamiOptions = {}): Promise<Bitnami> {
     const spec = { ...DEFAULTS, ...options };
     const serviceAddress = lab.site.nextAddress();
     // Every member also advertises the Service, which leads to any of them.
@@ -88,17 +91,17 @@ export class Bitnami {
       etcd.awake().map(({ address }) => ({ host: address, port: CLIENT_PORT })),
     );
     const release = new Bitnami(lab, etcd, spec, placement);
+    release.losesConfirmation = losesConfirmation;
     await release.createObjects();
     release.startLoops();
     await release.untilReady();
     return release;
   }
 
-  /** Its entry under the guard's `statefulSets`. With TLS the default would try DNS names, which the lab lacks. */
+  /** Its entry under the guard's `statefulSets`.  */
   get settings(): Record<string, unknown> {
     const { namespace, name, tls } = this.spec;
-    const endpoints = this.podNames.map((pod) => this.etcd.member(pod).clientUrl);
-    return { namespace, name, ...(tls && { endpoints, tls: { secretName: `${name}-tls` } }) };
+    return { namespace, name, ...(tls && { tls: { secretName: `${name}-tls` } }) };
   }
 
   pod(name: string): Promise<any> {
