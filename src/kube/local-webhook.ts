@@ -17,7 +17,7 @@ const LOCAL_WEBHOOK = `local-${DRAINS_WEBHOOK}`;
 function localCopyOf(webhook: V1ValidatingWebhook | undefined, port: number): V1ValidatingWebhook | undefined {
   const { service, caBundle } = webhook?.clientConfig ?? {};
   const url = `https://127.0.0.1:${port}${service?.path ?? ''}`;
-  return webhook && service && { ...webhook, name: LOCAL_WEBHOOK, clientConfig: { url, caBundle } };
+  return webhook && service && Object.assign({}, webhook, { name: LOCAL_WEBHOOK, clientConfig: { url, caBundle } });
 }
 
 /** Adds, updates or removes the copy. `port` is this replica's on its host, and is absent where no copy can work. */

@@ -36,10 +36,16 @@ interface Waiting {
   isRefusedBlind?: boolean;
 }
 
+/** Each namespace has its own queues, so that a tenant's hung etcd crowds out nobody else. */
+function queueOf(subject: Subject): string {
+  const { namespace = '' } = 'pod' in subject ? subject.pod : 'namespace' in subject ? subject : {};
+  return `${subject.action}/${namespace}`;
+}
+
 /** Sends each request down its route, within the limits of time and of how many may wait. It never rejects. */
 export class Judge {
-  /** Those that are being judged, by their action. */
-  private readonly waiting = new Map<Subject['action'], Set<Waiting>>();
+  /** Those that are being judged, by `queueOf`. */
+  private readonly waiting = new Map<string, Set<Waiting>>();
 
   constructor(private readonly parts: RouteParts) {}
 
@@ -56,12 +62,16 @@ export class Judge {
     const route: Route<Subject['action']> = ROUTES[subject.action];
     const disruptions = route.disruptions(parts, subject, caller);
     const arrival: Waiting = { disruptions };
-    const queue = waiting.get(subject.action) ?? new Set();
+    const key = queueOf(subject);
+    const queue = waiting.get(key) ?? new Set();
     if (this.isFull(queue, arrival)) return answerBlind(parts, disruptions, QUEUE_FULL);
-    waiting.set(subject.action, queue.add(arrival));
+    waiting.set(key, queue.add(arrival));
+    const leave = (): void => {
+      if (queue.delete(arrival) && queue.size === 0) waiting.delete(key);
+    };
     return judgeInTime(parts, caller, disruptions, {
       late: 'the API server or etcd did not answer in time',
-      work: (timed) => route.judge(parts, subject, timed).finally(() => queue.delete(arrival)),
+      work: (timed) => route.judge(parts, subject, timed).finally(leave),
     });
   }
 

@@ -56,7 +56,11 @@ export function hungGuard(): Promise<Row[]> {
     const [hung, none] = labs.map((lab) => dryEviction(lab, 'shop-0', 'web-0'));
     const times = await interleaved(300, { hung, none });
     guard.replicas[0].daemon!.thaw();
-    return [ratioRow("Another Pod's eviction while the guard hangs", 'ms', times.hung, ['no guard', times.none], { atMost: 1.2 })];
+    return [
+      ratioRow("Another Pod's eviction while the guard hangs", 'ms', times.hung, ['no guard', times.none], {
+        atMost: 1.2,
+      }),
+    ];
   });
 }
 
@@ -87,7 +91,9 @@ export function otherSets(): Promise<Row[]> {
     const [noCalls, calls] = labs.map((lab) => guardCalls(lab.audit(), from, from + IDLE_MS).length);
     const [noMemory, memory] = samples.map(median);
     return [
-      ratioRow('Idle API calls with 5,000 StatefulSets that are not etcd', '/min', calls, ['none', noCalls], { atMost: 1.2 }),
+      ratioRow('Idle API calls with 5,000 StatefulSets that are not etcd', '/min', calls, ['none', noCalls], {
+        atMost: 1.2,
+      }),
       ratioRow('Idle memory with those', 'MiB', memory, ['none', noMemory], { atMost: 1.2 }),
     ];
   });

@@ -94,7 +94,15 @@ export async function evictAll(stage: Stage): Promise<void> {
   if (shrinks) {
     const { name: host, id } = bitnami.etcd.member(bitnami.podNames[2]!);
     const effectAt = Date.now();
-    setHistory.add({ type: 'admitted', operation: 'evict', host, members: [id], since: askedAt, effectAt, deliberate: true });
+    setHistory.add({
+      type: 'admitted',
+      operation: 'evict',
+      host,
+      members: [id],
+      since: askedAt,
+      effectAt,
+      deliberate: true,
+    });
     setHistory.add({ type: 'kept', member: id }, effectAt + 1);
     await pause(2);
   }

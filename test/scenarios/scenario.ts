@@ -144,7 +144,14 @@ export function viewOf(given: any): any {
     const set = given.missing
       ? undefined
       : { replicas: 3, claims: ['data'], preStopRemovesMember: false, rejoins: 'by-state', ...given.set };
-    const view = statefulSetView({ ...facts, quorum: 'shop.etcd', namespace: 'shop', name: 'etcd', set, missing: !set });
+    const view = statefulSetView({
+      ...facts,
+      quorum: 'shop.etcd',
+      namespace: 'shop',
+      name: 'etcd',
+      set,
+      missing: !set,
+    });
     return given.unguarded ? { ...view, topology: 'Unguarded' } : view;
   }
   const profile = detectProfile(hosts);

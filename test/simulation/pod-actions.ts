@@ -94,6 +94,8 @@ export const scaleDown: Action = async (world, guard) => {
 export const deleteClaim: Action = async (world, guard, { id, host }) => {
   const { history, scheduler } = world;
   const since = scheduler.now;
-  const allowed = allows(await guard.review({ action: 'delete-claim', namespace: STATEFUL_SET.namespace, name: `data-${host}` }));
+  const allowed = allows(
+    await guard.review({ action: 'delete-claim', namespace: STATEFUL_SET.namespace, name: `data-${host}` }),
+  );
   if (allowed && world.mode === 'enforce') history.add({ type: 'lost data', member: id, since });
 };

@@ -44,7 +44,11 @@ const SHAPES: Record<string, [spec: any, expected: object]> = {
     { auth: { secretName: 'mine', passwordKey: 'pw' } },
   ],
   "Milvus's, with its own image and no password": [
-    { containers: [{ name: 'db', image: 'milvusdb/etcd@sha256:0a', env: env({ ETCD_LISTEN_CLIENT_URLS: 'http://0.0.0.0:12379' }) }] },
+    {
+      containers: [
+        { name: 'db', image: 'milvusdb/etcd@sha256:0a', env: env({ ETCD_LISTEN_CLIENT_URLS: 'http://0.0.0.0:12379' }) },
+      ],
+    },
     { schemes: ['http'], port: 12379, auth: undefined, tls: undefined },
   ],
   "Kamaji's and vcluster's, with TLS in flags and one Secret": [
@@ -52,13 +56,20 @@ const SHAPES: Record<string, [spec: any, expected: object]> = {
       containers: [
         {
           name: 'etcd',
-          command: ['etcd', '--listen-client-urls=https://0.0.0.0:2379', ...tlsFlags('/pki', '/pki/ca.crt', 'server.pem', 'server-key.pem')],
+          command: [
+            'etcd',
+            '--listen-client-urls=https://0.0.0.0:2379',
+            ...tlsFlags('/pki', '/pki/ca.crt', 'server.pem', 'server-key.pem'),
+          ],
           volumeMounts: [mount('certs', '/pki')],
         },
       ],
       volumes: [secret('certs', 'db-certs')],
     },
-    { schemes: ['https'], tls: { secretName: 'db-certs', caSecretName: undefined, certKey: 'server.pem', keyKey: 'server-key.pem' } },
+    {
+      schemes: ['https'],
+      tls: { secretName: 'db-certs', caSecretName: undefined, certKey: 'server.pem', keyKey: 'server-key.pem' },
+    },
   ],
   "an operator's, with the CA in another Secret and a sidecar first": [
     {
@@ -66,7 +77,11 @@ const SHAPES: Record<string, [spec: any, expected: object]> = {
         { name: 'backup', image: 'registry.example/etcd:3.5', command: ['etcdctl', '--endpoints=localhost:2379'] },
         {
           name: 'main',
-          args: ['--advertise-client-urls', 'https://x:2379', ...tlsFlags('/pki/server', '/pki/ca/root', 'tls.crt', 'tls.key')],
+          args: [
+            '--advertise-client-urls',
+            'https://x:2379',
+            ...tlsFlags('/pki/server', '/pki/ca/root', 'tls.crt', 'tls.key'),
+          ],
           volumeMounts: [mount('server', '/pki/server'), mount('ca', '/pki/ca')],
         },
       ],
@@ -79,7 +94,14 @@ const SHAPES: Record<string, [spec: any, expected: object]> = {
     { schemes: ['http', 'https'] },
   ],
   'a script that starts etcd': [
-    { containers: [{ name: 'kv', command: ['sh', '-c', 'exec etcd \\\n  --listen-client-urls "http://0.0.0.0:4001" \\\n  --auto-tls'] }] },
+    {
+      containers: [
+        {
+          name: 'kv',
+          command: ['sh', '-c', 'exec etcd \\\n  --listen-client-urls "http://0.0.0.0:4001" \\\n  --auto-tls'],
+        },
+      ],
+    },
     { schemes: ['https'], port: 4001 },
   ],
 };
@@ -87,7 +109,9 @@ const SHAPES: Record<string, [spec: any, expected: object]> = {
 test.each(Object.entries(SHAPES))('reads %s', (_, [spec, expected]) => {
   const etcd = template.etcdContainerOf(spec)!;
   const credentials = template.credentialsOf(spec, etcd);
-  expect({ schemes: template.schemesOf(etcd), port: template.clientPortOf(etcd), ...credentials }).toMatchObject(expected);
+  expect({ schemes: template.schemesOf(etcd), port: template.clientPortOf(etcd), ...credentials }).toMatchObject(
+    expected,
+  );
   expect(parseCredentials(JSON.stringify(credentials)).tls.secretName).toBe(credentials.tls?.secretName);
 });
 
@@ -116,13 +140,18 @@ test.each([
   ['endpoints', 'endpoints: [http://127.0.0.1:1]', /unknown key endpoints/],
   ['too much text', 'a: b\n'.repeat(1000), /longer than/],
 ])('the credentials annotation refuses %s', (_, text, why) => {
-  expect(() => parseCredentials(text)).toThrow(expect.objectContaining({ cause: expect.objectContaining({ message: expect.stringMatching(why) }) }));
+  expect(() => parseCredentials(text)).toThrow(
+    expect.objectContaining({ cause: expect.objectContaining({ message: expect.stringMatching(why) }) }),
+  );
 });
 
 test('no number of StatefulSets makes a condition longer than the API server takes', () => {
-  const sets = (count: number) => Array.from({ length: count }, (_, i) => ({ namespace: `${'n'.repeat(58)}${i}`, name: 's'.repeat(52) }));
+  const sets = (count: number) =>
+    Array.from({ length: count }, (_, i) => ({ namespace: `${'n'.repeat(58)}${i}`, name: 's'.repeat(52) }));
   const lengths = (count: number) =>
-    [...aimsAt(sets(count), 34).values()].flatMap(({ matchConditions = [] }) => matchConditions.map(({ expression }) => expression.length));
+    [...aimsAt(sets(count), 34).values()].flatMap(({ matchConditions = [] }) =>
+      matchConditions.map(({ expression }) => expression.length),
+    );
   expect(lengths(500).filter((length) => length > 50_000)).toHaveLength(3);
   expect(Math.max(...lengths(500), ...lengths(2000))).toBeLessThan(100_000);
 });

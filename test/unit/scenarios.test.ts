@@ -21,7 +21,8 @@ describe.each(REQUEST_FILES)('%s', (file) => {
       const takesTurn = verdict.operation === 'drain' && verdict.outcome !== 'refuse';
       const goes =
         takesTurn || (isClaimedByWebhook && ['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code));
-      if (!('claims' in given) && !['cordon', 'scale'].includes(verdict.operation)) expect(verdict.claim !== undefined).toBe(goes);
+      if (!('claims' in given) && !['cordon', 'scale'].includes(verdict.operation))
+        expect(verdict.claim !== undefined).toBe(goes);
       expect(warningsOf(verdict).join()).not.toMatch(/\n|undefined/);
     }
   });

@@ -34,9 +34,19 @@ const REQUESTS: [string, any, object, string][] = [
   ["the delete of a StatefulSet's Node", { action: 'delete-node', node: w1() }, {}, 'warn'],
   ['an eviction', { action: 'evict-pod', namespace: 'shop', name: 'etcd-0' }, {}, 'refuse'],
   ["a Pod's delete", { action: 'delete-pod', pod: set.hosts[0] }, {}, 'refuse'],
-  ["a Pod's delete that is only warned of", { action: 'delete-pod', pod: set.hosts[0] }, { refuseUnsafePodDelete: false }, 'warn'],
+  [
+    "a Pod's delete that is only warned of",
+    { action: 'delete-pod', pod: set.hosts[0] },
+    { refuseUnsafePodDelete: false },
+    'warn',
+  ],
   ['a scale-down', { action: 'update-set', namespace: 'shop', name: 'etcd', replicas: 1 }, {}, 'refuse'],
-  ['a scale-down under a rule', { action: 'update-set', namespace: 'shop', name: 'etcd', replicas: 1 }, { ...DENY_STOP, refuseUnsafeScale: false }, 'refuse'],
+  [
+    'a scale-down under a rule',
+    { action: 'update-set', namespace: 'shop', name: 'etcd', replicas: 1 },
+    { ...DENY_STOP, refuseUnsafeScale: false },
+    'refuse',
+  ],
   [
     "a volume's delete",
     { action: 'delete-claim', namespace: 'shop', name: 'data-etcd-0' },

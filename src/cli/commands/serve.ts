@@ -129,11 +129,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   const throttle = new EventThrottle(events, systemClock);
   const paths = new WebhookPaths(cluster.api, settings.webhook.configurationName);
   const proof = new PathKeeper({ paths, clock: systemClock, log });
-  const webhook = webhookOver(
-    plane.observer,
-    sets.observers,
-    { ...parts, events: throttle, proof },
-  );
+  const webhook = webhookOver(plane.observer, sets.observers, { ...parts, events: throttle, proof });
   const certificates = certificatesFor(parts, webhook.useCertificate);
   let certificateFault = 'none has been issued yet';
   const whyNotReady = (): string | undefined => {

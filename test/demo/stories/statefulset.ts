@@ -7,12 +7,18 @@ const PODS =
 export const statefulSet: Story = {
   title: "Draining a Node that holds two of three etcd Pods (a stand-in plays the kubelet and Bitnami's scripts)",
   async tell(narrator) {
-    const { lab, bitnami: unguarded } = await startStatefulSetLab({ namespace: 'before', preStop: true, losesConfirmation: true });
+    const { lab, bitnami: unguarded } = await startStatefulSetLab({
+      namespace: 'before',
+      preStop: true,
+      losesConfirmation: true,
+    });
     narrator.enter(lab);
 
     narrator.chapter('Without the guard');
     await narrator.run(`${PODS} --namespace before`);
-    narrator.say("The drain evicts both Pods at once. Each one's preStop hook removes its member, and here dies before it notes that.");
+    narrator.say(
+      "The drain evicts both Pods at once. Each one's preStop hook removes its member, and here dies before it notes that.",
+    );
     await narrator.run('kubectl drain w1');
     await Promise.all(['etcd-0', 'etcd-1'].map((pod) => unguarded.untilCrashLooping(pod)));
     await narrator.run(`${PODS} --namespace before`);

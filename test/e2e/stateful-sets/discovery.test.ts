@@ -33,7 +33,8 @@ function evict(podsPath: string, name: string, query = ''): Promise<ApiReply> {
   return lab.api.request('POST', `${podsPath}/${name}/eviction${query}`, eviction);
 }
 
-const untilForgotten = (quorum: string) => until(async () => !(await guard.quorum(quorum)), `${quorum} to be forgotten`);
+const untilForgotten = (quorum: string) =>
+  until(async () => !(await guard.quorum(quorum)), `${quorum} to be forgotten`);
 const refusal = (code: string) => ({ ok: false, message: expect.stringContaining(code) });
 
 test('one with a password is found and guarded with no login; with a member down, nothing ends its quorum', async () => {
@@ -45,7 +46,9 @@ test('one with a password is found and guarded with no login; with a member down
 
   expect(await evict(set.podsPath, 'db-2')).toMatchObject({ status: 429 });
   expect(await lab.api.request('DELETE', `${set.podsPath}/db-2`)).toMatchObject(refusal('QuorumAtRisk'));
-  expect(await lab.api.request('PATCH', `${set.setPath}/scale`, { spec: { replicas: 2 } })).toMatchObject(refusal('QuorumAtRisk'));
+  expect(await lab.api.request('PATCH', `${set.setPath}/scale`, { spec: { replicas: 2 } })).toMatchObject(
+    refusal('QuorumAtRisk'),
+  );
   expect(await lab.api.request('DELETE', `${set.claimsPath}/data-db-1`)).toMatchObject(refusal('MemberIsLive'));
   const rollout = expectExit(await lab.kubectl(['rollout', 'restart', 'statefulset/db', '--namespace=found']), 0);
   expect(rollout.stderr).toContain('the rollout will wait');
@@ -87,21 +90,38 @@ test("of a scale-down, an eviction and a delete at once, one passes; a claim's o
 test("one that needs a client certificate holds up nothing, until its owner has run doctor's commands; then they opt out", async () => {
   const set = await install('vault', { tls: true });
   await guard.untilFinding('NotGuarded', { quorum: set.quorum, message: /certificate/ });
-  expect(await evict(set.podsPath, 'db-0', '?dryRun=All')).toMatchObject({ status: 201, warnings: expect.arrayContaining([expect.stringContaining('NotGuarded')]) });
-  const mayRead = () => lab.kubectl(['auth', 'can-i', 'get', 'secret/db-tls', '--namespace=vault'], { kubeconfig: guard.kubeconfigs[0] });
+  expect(await evict(set.podsPath, 'db-0', '?dryRun=All')).toMatchObject({
+    status: 201,
+    warnings: expect.arrayContaining([expect.stringContaining('NotGuarded')]),
+  });
+  const mayRead = () =>
+    lab.kubectl(['auth', 'can-i', 'get', 'secret/db-tls', '--namespace=vault'], { kubeconfig: guard.kubeconfigs[0] });
   expect((await mayRead()).stdout).toBe('no\n');
 
   const owner = { name: 'owner', groups: [] };
-  expectDone(await lab.kubectl(['create', 'rolebinding', 'owner', '--clusterrole=cluster-admin', '--user=owner', '--namespace=vault']));
+  expectDone(
+    await lab.kubectl([
+      'create',
+      'rolebinding',
+      'owner',
+      '--clusterrole=cluster-admin',
+      '--user=owner',
+      '--namespace=vault',
+    ]),
+  );
   const { fix } = jsonOf(await lab.cli(['doctor', '-o', 'json']), 0).checks.find(({ code }) => code === 'NotGuarded');
   const [optOut, ...grants] = fix.map(({ command }) => command).toReversed();
-  for (const command of grants.toReversed()) expectDone(await lab.shell(command, { kubeconfig: lab.kubeconfigFor(owner) }));
+  for (const command of grants.toReversed())
+    expectDone(await lab.shell(command, { kubeconfig: lab.kubeconfigFor(owner) }));
   await guard.untilHealthy(3, set.quorum);
 
   await lab.api.delete('/api/v1/namespaces/vault/secrets/db-tls');
   await guard.untilFinding('EtcdUnreachable', { quorum: set.quorum });
   await guard.restart();
-  expect(await evict(set.podsPath, 'db-0')).toMatchObject({ status: 429, message: expect.stringContaining('EtcdUnreachable') });
+  expect(await evict(set.podsPath, 'db-0')).toMatchObject({
+    status: 429,
+    message: expect.stringContaining('EtcdUnreachable'),
+  });
 
   expectDone(await lab.shell(optOut, { kubeconfig: lab.kubeconfigFor(owner) }));
   await untilForgotten(set.quorum);

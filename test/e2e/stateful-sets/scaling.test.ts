@@ -23,7 +23,9 @@ afterAll(() => lab?.stop());
 async function install(options: BitnamiOptions = {}, policy = {}): Promise<string> {
   const namespace = `shop-${++installed}`;
   db = await Bitnami.install(lab, { namespace, name: 'db', placement: ['w1', 'w2', 'w3'], ...options });
-  await guard.reconfigure({ settings: { discovery: { enabled: false }, statefulSets: [db.settings], policy, timing: QUICK } });
+  await guard.reconfigure({
+    settings: { discovery: { enabled: false }, statefulSets: [db.settings], policy, timing: QUICK },
+  });
   await until(async () => (await guard.quorum(db.quorum)).status.healthyVoters === 3, 'three healthy voters');
   return namespace;
 }

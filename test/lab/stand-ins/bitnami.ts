@@ -71,7 +71,10 @@ export class Bitnami {
     this.controller = lab.apiAs({ name: 'system:serviceaccount:kube-system:statefulset-controller', groups });
   }
 
-  static async install(lab: Lab, { placement = [], member, losesConfirmation = false, ...options }: BitnamiOptions = {}): Promise<Bitnami> {
+  static async install(
+    lab: Lab,
+    { placement = [], member, losesConfirmation = false, ...options }: BitnamiOptions = {},
+  ): Promise<Bitnami> {
     const spec = { ...DEFAULTS, ...options };
     const serviceAddress = lab.site.nextAddress();
     // Every member also advertises the Service, which leads to any of them.
