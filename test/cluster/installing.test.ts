@@ -3,6 +3,7 @@ import { NODES, nodePath, WEBHOOK_CONFIGURATION } from '../lab/index.js';
 import { cluster, isReady } from './lab/cluster.js';
 import {
   FINALIZER,
+  gatePods,
   guarded,
   guardPods,
   install,
@@ -10,6 +11,7 @@ import {
   RELEASE,
   uninstall,
   untilArmed,
+  untilGated,
   untilGuarding,
 } from './lab/guard.js';
 import type { Host } from './lab/host.js';
@@ -41,7 +43,7 @@ test('the wrong preset blocks nothing, and doctor names the missing file', async
   }, 'the kubelet to report the mount');
 });
 
-test('the released chart and image are upgraded, and stay fail-closed even while no Pod runs', async () => {
+test('the released chart and image are upgraded, and gain the gates. While no Pod runs, deletes fail and drains pass', async () => {
   await cluster.restore();
   await uninstall();
   await cluster.must(`${INSTALL} --set image.tag=${RELEASED_TAG}`, { cwd: RELEASE_FOLDER });
@@ -49,6 +51,7 @@ test('the released chart and image are upgraded, and stay fail-closed even while
   const bundle = async (): Promise<string> =>
     (await cluster.api().get(WEBHOOK_CONFIGURATION)).webhooks[0].clientConfig.caBundle;
   const before = await bundle();
+  expect(await gatePods()).toEqual([]);
 
   await cluster.must(`${UPGRADE} --set image.tag=0.1.0 --set nodeSelector.no=where`);
   await untilNoGuardPod();
@@ -57,11 +60,13 @@ test('the released chart and image are upgraded, and stay fail-closed even while
   await cluster.must(`${UPGRADE} --set nodeSelector=null`);
   await untilGuarding();
   await untilArmed();
+  await untilGated();
   expect(await bundle()).toBe(before);
   await cluster.until(() => cluster.must('etcd-guard doctor'), 'doctor to pass');
 
   await cluster.must(`${UPGRADE} --set nodeSelector.no=where`);
   await untilNoGuardPod();
+  expect(await cluster.must('kubectl drain cp2 --ignore-daemonsets --timeout=1m')).toContain('etcd-guard-gate-cp2');
   await cluster
     .api()
     .create(NODES, { metadata: { name: 'joined-since', labels: { 'node-role.kubernetes.io/control-plane': '' } } });
@@ -107,7 +112,7 @@ test("the guard's own Pod has the CLI, and kubectl can wait for its report", asy
   expect(JSON.parse(await cluster.must(status))).toMatchObject({ state: 'Healthy', healthyVoters: 3 });
 });
 
-test('helm uninstall finishes while a host is dead, and leaves no mark on any Node', async () => {
+test('helm uninstall finishes while a host is dead, and leaves no mark on any Node and no gate', async () => {
   await guarded();
   await cp3.cutPower();
   await cluster.until(async () => !isReady(await cluster.api(cp1).get(nodePath('cp3'))), 'cp3 to be not Ready');
@@ -115,6 +120,7 @@ test('helm uninstall finishes while a host is dead, and leaves no mark on any No
   const marks = JSON.stringify(
     (await cluster.api().list(NODES)).map(({ metadata }) => [metadata.labels, metadata.finalizers]),
   );
+  await cluster.until(async () => (await gatePods()).length === 0, 'the gates to go');
   expect(marks).not.toContain(FINALIZER);
   expect(marks).not.toContain('etcdguard.dev/');
   expect(await dryDelete('cp3')).toMatchObject({ ok: true });

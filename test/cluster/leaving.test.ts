@@ -15,8 +15,8 @@ async function giveBothLeaderships(host: Host): Promise<void> {
 }
 
 /** Whoever has left is reset, and joins again. */
-async function expectToGrowBack(flags = ''): Promise<void> {
-  await guarded(flags);
+async function expectToGrowBack(): Promise<void> {
+  await guarded();
   expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2', 'cp3']);
 }
 
@@ -92,8 +92,8 @@ test('retire takes three hosts to one, and they grow back', async () => {
   await expectToGrowBack();
 });
 
-test("with stopDepartingApiServer, no write fails while a host leaves, and its API server's manifest stays aside", async () => {
-  await guarded('--set stopDepartingApiServer=true');
+test("no write fails while a host leaves, and its API server's manifest stays aside", async () => {
+  await guarded();
   await giveBothLeaderships(cp3);
   expect(await drainAndDeleteWhileWriting(cp3, cp3)).toMatchObject({
     deletion: { exitCode: 0 },

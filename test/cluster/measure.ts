@@ -4,25 +4,21 @@ import { cutPowerAndTry, type Departure, drainAndDeleteWhileWriting, type Writes
 import { guarded, moveLease, untilGuarding } from './lab/guard.js';
 
 const runs = Number(process.argv[2] ?? 10);
-const RETURNS_WITHIN_SECONDS = 10;
+const RETURNS_WITHIN_SECONDS = 5;
 const misses: string[] = [];
 
 /** The hosts take turns, and the one that leaves has both leaderships. */
-async function departures(
-  title: string,
-  flags: string,
-  throughOwn: (run: number) => boolean,
-): Promise<(Departure & Writes)[]> {
+async function departures(throughOwn: (run: number) => boolean): Promise<(Departure & Writes)[]> {
   const results: (Departure & Writes)[] = [];
   for (let run = 0; run < runs; run++) {
     const host = cluster.hosts[run % 3]!;
-    await guarded(flags);
+    await guarded();
     await cluster.moveEtcdLeader(host);
     await moveLease(host);
     const result = await drainAndDeleteWhileWriting(host, throughOwn(run) ? host : undefined);
     const { deletion, seconds, writes, failedWrites, leaseLeftFirst } = result;
     console.log(
-      `${title}, ${host.name} through ${throughOwn(run) ? 'its own API server' : 'the load balancer'}: ${seconds.toFixed(1)} s, ${failedWrites.length} of ${writes} writes failed, the Lease left ${leaseLeftFirst ? 'first' : 'late'}`,
+      `${host.name} through ${throughOwn(run) ? 'its own API server' : 'the load balancer'}: ${seconds.toFixed(1)} s, ${failedWrites.length} of ${writes} writes failed, the Lease left ${leaseLeftFirst ? 'first' : 'late'}`,
     );
     if (deletion.exitCode !== 0 || seconds > RETURNS_WITHIN_SECONDS)
       misses.push(`kubectl took ${seconds.toFixed(1)} s: ${deletion.stderr}`);
@@ -45,13 +41,8 @@ async function powerCut(title: string, forMs: number): Promise<void> {
   );
 }
 
-await departures('Defaults', '', (run) => run % 2 === 1);
-const stopping = await departures(
-  'stopDepartingApiServer',
-  '--set stopDepartingApiServer=true',
-  (run) => run % 2 === 1,
-);
-misses.push(...stopping.flatMap(({ failedWrites }) => failedWrites).map((why) => `a write failed: ${why}`));
+const results = await departures((run) => run % 2 === 1);
+misses.push(...results.flatMap(({ failedWrites }) => failedWrites).map((why) => `a write failed: ${why}`));
 
 await guarded();
 await powerCut('A power cut', 30_000);

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { cluster } from './lab/cluster.js';
-import { guarded } from './lab/guard.js';
+import { gatePods, guarded } from './lab/guard.js';
 import type { Host } from './lab/host.js';
 import { inLab } from './lab/layout.js';
 
@@ -17,6 +17,35 @@ async function serves(host: Host): Promise<boolean> {
       .then(Boolean, () => false)
   );
 }
+
+test('a gate takes under 10 MiB', async () => {
+  await guarded();
+  const [{ spec, status }] = await gatePods();
+  const host = cluster.host(spec.nodeName);
+  const id = status.containerStatuses[0].containerID.split('//')[1];
+  const pid = (await host.must(`ctr --namespace k8s.io tasks list | awk '$1 == "${id}" { print $2 }'`)).trim();
+  const kib = Number(await host.must(`awk '$1 == "VmRSS:" { print $2 }' /proc/${pid}/status`));
+  console.log(`A gate takes ${kib} KiB.`);
+  expect(kib).toBeGreaterThan(0);
+  expect(kib).toBeLessThan(10 * 1024);
+});
+
+test('with one host dead, no drain of another ends, through either API server, from the first second on', async () => {
+  await guarded();
+  // As before Kubernetes 1.34, the Service may lead to the dead host's replica.
+  const service = '/api/v1/namespaces/etcd-guard/services/etcd-guard';
+  await cluster.api().patch(service, { spec: { trafficDistribution: null } });
+  const [cp1, cp2, cp3] = cluster.hosts as [Host, Host, Host];
+  await cluster.moveEtcdLeader(cp1);
+  await cp3.cutPower();
+  const drain = (host: Host, through: Host) =>
+    cluster.run(
+      `kubectl --server=https://${through.address}:6443 drain ${host.name} --ignore-daemonsets --timeout=20s`,
+    );
+  const drains = await Promise.all([drain(cp1, cp2), drain(cp2, cp1)]);
+  await cluster.api(cp1).patch(service, { spec: { trafficDistribution: 'PreferSameNode' } });
+  expect(drains).toMatchObject(Array(2).fill({ exitCode: 1, stderr: expect.stringContaining('QuorumAtRisk') }));
+});
 
 test('three reboot scripts start at once: all finish, never two hosts are down, and etcd keeps its quorum', async () => {
   await guarded();

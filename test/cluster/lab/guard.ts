@@ -19,6 +19,14 @@ export function guardPods(): Promise<any[]> {
   return cluster.api().list('/api/v1/namespaces/etcd-guard/pods?labelSelector=app.kubernetes.io/component=guard');
 }
 
+export function gatePods(): Promise<any[]> {
+  return cluster.api().list('/api/v1/pods?labelSelector=etcdguard.dev/gate');
+}
+
+export async function untilGated(): Promise<void> {
+  await cluster.until(async () => (await gatePods()).filter(isReady).length === 3, 'a gate on each host');
+}
+
 /** Every host has a Pod of the current template, and its own API server reaches the guard. */
 export async function untilGuarding(): Promise<void> {
   await cluster.until(async () => {
@@ -78,6 +86,7 @@ export async function guarded(flags = ''): Promise<void> {
   await cluster.restore();
   await install(flags);
   await untilGuarding();
+  await untilGated();
 }
 
 /** The name of the host whose replica holds the Lease. */
@@ -96,7 +105,10 @@ export async function moveLease(to: Host): Promise<void> {
 
 export async function untilArmed(): Promise<void> {
   await cluster.until(
-    async () => (await cluster.api().get(WEBHOOK_CONFIGURATION)).webhooks.every(({ rules }: any) => rules),
+    async () =>
+      (await cluster.api().get(WEBHOOK_CONFIGURATION)).webhooks.some(
+        ({ failurePolicy, rules }: any) => failurePolicy === 'Fail' && rules,
+      ),
     'the webhooks to be armed',
   );
 }

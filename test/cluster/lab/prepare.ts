@@ -19,6 +19,7 @@ const IN_IMAGE = [
   'kube-proxy',
   'etcd',
   'etcdctl',
+  'coredns',
 ] as const;
 const XTABLES = '/usr/sbin/xtables-legacy-multi';
 const IPTABLES = ['iptables', 'ip6tables'].flatMap((name) => [name, `${name}-save`, `${name}-restore`]);
@@ -59,7 +60,7 @@ async function buildReleasedImage(builder: ImageBuilder): Promise<string> {
 export async function findFixedImages(): Promise<string[]> {
   await buildRelease();
   return Promise.all([
-    cachedImage(`${programVersion('kubeadm')}-${programVersion('etcd')}`, (builder) =>
+    cachedImage((['kubeadm', 'etcd', 'coredns'] as const).map((name) => programVersion(name)).join('-'), (builder) =>
       builder.assemble(SYSTEM_IMAGE, fillSystemImage),
     ),
     cachedImage(RELEASED_COMMIT, buildReleasedImage),

@@ -2,22 +2,21 @@ import { cluster } from './cluster.js';
 import { SYSTEM_IMAGE } from './layout.js';
 
 const ORDINALS = [0, 1, 2];
-/** There is no DNS, so each Pod has a Service at a fixed address. */
-const addressOf = (ordinal: number | string): string => `10.96.7.1${ordinal}`;
+const addressOf = (pod: string): string => `${pod}.db.shop.svc.cluster.local`;
 const labels = { app: 'db' };
 const metadata = (name: string) => ({ name, namespace: 'shop' });
 
-const service = (ordinal: number) => ({
+const service = {
   apiVersion: 'v1',
   kind: 'Service',
-  metadata: metadata(`db-${ordinal}`),
+  metadata: metadata('db'),
   spec: {
-    clusterIP: addressOf(ordinal),
+    clusterIP: 'None',
     publishNotReadyAddresses: true,
-    selector: { 'statefulset.kubernetes.io/pod-name': `db-${ordinal}` },
+    selector: labels,
     ports: [2379, 2380].map((port) => ({ name: `p${port}`, port })),
   },
-});
+};
 
 /** Each Pod's data is on one host, so an evicted Pod waits for that host. */
 const volume = (ordinal: number) => ({
@@ -39,11 +38,11 @@ const volume = (ordinal: number) => ({
   },
 });
 
-const own = addressOf('${HOSTNAME#db-}');
-const etcd = `exec etcd --name=$HOSTNAME --data-dir=/data/etcd --unsafe-no-fsync
+const own = addressOf('$HOSTNAME');
+const etcd = `[ -e /data/broken ] && exit 1; exec etcd --name=$HOSTNAME --data-dir=/data/etcd --unsafe-no-fsync
   --listen-client-urls=http://0.0.0.0:2379 --advertise-client-urls=http://${own}:2379
   --listen-peer-urls=http://0.0.0.0:2380 --initial-advertise-peer-urls=http://${own}:2380
-  --initial-cluster=${ORDINALS.map((ordinal) => `db-${ordinal}=http://${addressOf(ordinal)}:2380`).join()}`;
+  --initial-cluster=${ORDINALS.map((ordinal) => `db-${ordinal}=http://${addressOf(`db-${ordinal}`)}:2380`).join()}`;
 
 const statefulSet = {
   apiVersion: 'apps/v1',
@@ -51,6 +50,7 @@ const statefulSet = {
   metadata: metadata('db'),
   spec: {
     replicas: 3,
+    serviceName: 'db',
     podManagementPolicy: 'Parallel',
     selector: { matchLabels: labels },
     volumeClaimTemplates: [
@@ -79,7 +79,7 @@ const statefulSet = {
 
 const objects = [
   { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } },
-  ...ORDINALS.map(service),
+  service,
   ...ORDINALS.map(volume),
   statefulSet,
 ];
@@ -97,7 +97,23 @@ export async function deleteStatefulSet(): Promise<void> {
   for (const host of cluster.hosts) await host.must('rm -rf /var/lib/db');
 }
 
-/** A write through that Pod, which only a quorum can take. */
-export function writeThrough(ordinal: number): Promise<string> {
-  return cluster.host(`cp${ordinal + 1}`).must(`etcdctl --endpoints=http://${addressOf(ordinal)}:2379 put key value`);
+const hostOf = (ordinal: number) => cluster.host(`cp${ordinal + 1}`);
+
+export const podOf = (ordinal: number): Promise<any> => cluster.api().get(`/api/v1/namespaces/shop/pods/db-${ordinal}`);
+
+/** Through that Pod. A write, or a read, is answered only by a quorum. */
+export async function etcdctlThrough(ordinal: number, args: string): Promise<string> {
+  const { status } = await podOf(ordinal);
+  return hostOf(ordinal).must(`etcdctl --endpoints=http://${status.podIP}:2379 ${args}`);
+}
+
+/** Its container crashes, again and again, until it is mended. */
+export async function breakMember(ordinal: number): Promise<void> {
+  const { status } = await podOf(ordinal);
+  const id = status.containerStatuses[0].containerID.split('//')[1];
+  await hostOf(ordinal).must(`touch /var/lib/db/broken; ctr --namespace k8s.io tasks kill --signal SIGKILL ${id}`);
+}
+
+export async function mendMember(ordinal: number): Promise<void> {
+  await hostOf(ordinal).must('rm /var/lib/db/broken');
 }

@@ -79,6 +79,9 @@ test('a working guard passes though etcd has no failure to spare, and the proof 
     caller: 'ok',
     called: 'ok',
     etcd: 'ok',
+    gates: 'ok',
+    protections: 'ProtectionOff',
+    snapshot: 'NoSnapshot',
   };
   expect(await diagnosis(0)).toEqual({ ...everything, workloads: 'ok' });
   expect(await lab.nodes.names()).toEqual(['cp1']);

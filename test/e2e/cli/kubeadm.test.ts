@@ -117,7 +117,7 @@ describe('from a laptop, through the guard', () => {
       source: 'guard',
       sum: { others: 2, needed: 2 },
     });
-    expect((await guard.quorum()).status.reservations).toEqual([]);
+    expect((await guard.quorum()).status.reservations).toMatchObject([{ intent: 'Drain' }]);
   });
 
   test('with one Node cordoned and off the next may not stop, and --wait returns once it may', async () => {

@@ -4,6 +4,8 @@ export interface Release {
   checksumUrl: string;
   /** A .tar.gz with the programs one folder deep. Otherwise the download is the program itself. */
   archive: boolean;
+  /** The archive has no folder. */
+  flat?: boolean;
 }
 
 export interface Package {
@@ -55,6 +57,15 @@ export const PACKAGES = [
     release(_program, version, architecture) {
       const url = `https://get.helm.sh/helm-v${version}-linux-${architecture}.tar.gz`;
       return { url, checksumUrl: `${url}.sha256sum`, archive: true };
+    },
+  },
+  {
+    name: 'coredns',
+    programs: ['coredns'],
+    defaultVersion: '1.8.4',
+    release(_program, version, architecture) {
+      const url = `https://github.com/coredns/coredns/releases/download/v${version}/coredns_${version}_linux_${architecture}.tgz`;
+      return { url, checksumUrl: `${url}.sha256`, archive: true, flat: true };
     },
   },
 ] as const satisfies readonly Package[];

@@ -72,13 +72,14 @@ const fromDebian: Source = async (order) => {
 
 const fromMakers: Source = async (order) => {
   const architecture = process.arch === 'x64' ? 'amd64' : process.arch;
-  const { url, checksumUrl, archive } = order.pkg.release(order.program, order.version, architecture);
+  const { url, checksumUrl, archive, flat } = order.pkg.release(order.program, order.version, architecture);
   const published = publishedChecksum((await download(checksumUrl)).toString(), basename(url));
   const content = await download(url);
   const actual = createHash('sha256').update(content).digest('hex');
   if (actual !== published) throw new Error(`${url} has the checksum ${actual}, but ${published} is published`);
   await writeFile(join(order.staging, archive ? 'release.tar.gz' : order.program), content, { mode: 0o755 });
-  if (archive) await tool(order, 'tar', ['-xzf', 'release.tar.gz', '--strip-components=1', '--no-same-owner']);
+  if (archive)
+    await tool(order, 'tar', ['-xzf', 'release.tar.gz', `--strip-components=${flat ? 0 : 1}`, '--no-same-owner']);
   return order.staging;
 };
 
