@@ -1,4 +1,4 @@
-import type { CommandResult, Lab } from '../lab/index.js';
+import { type CommandResult, type Lab, until } from '../lab/index.js';
 
 export interface Story {
   title: string;
@@ -43,6 +43,25 @@ export class Narrator {
   /** Runs a command that has to fail with these words. */
   refused(commandLine: string, words: string): Promise<string> {
     return this.show(commandLine, this.lab!.shell(`exec 2>&1; ${commandLine}`), words);
+  }
+
+  /**
+   * Starts a command that has to wait, and shows its output until it has printed these words. The function that comes
+   * back waits for the command to succeed, and shows the last line that it printed.
+   */
+  async waiting(commandLine: string, words: string): Promise<() => Promise<void>> {
+    this.write(`${this.styled('1', `$ ${commandLine} &`)}\n`);
+    let output = '';
+    const running = this.lab!.shell(`exec ${commandLine} 2>&1`, {
+      onSpawn: (child) => child.stdout?.on('data', (text: string) => (output += text)),
+    });
+    await until(() => output.includes(words), `"${commandLine}" to print ${words}`);
+    this.print(output);
+    return async () => {
+      const { exitCode, stdout } = await running;
+      this.print(stdout.trimEnd().split('\n').at(-1) ?? '');
+      if (exitCode !== 0) throw new Error(`"${commandLine}" should have succeeded in the end`);
+    };
   }
 
   etcdctl(args: string[], refusal?: string, etcd = this.lab!.etcd): Promise<string> {
