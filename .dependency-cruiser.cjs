@@ -13,6 +13,14 @@ const layers = {
   doctor: ['core', 'config', 'observe', 'kube', 'certs'],
 };
 
+/**
+ * The bundle holds its libraries, so an install needs none, and all are development dependencies. Those that may go into
+ * the bundle are pinned to one version. The tools have ranges.
+ */
+const libraries = Object.entries(require('./package.json').devDependencies)
+  .filter(([, version]) => /^\d+\.\d+\.\d+$/.test(version))
+  .map(([name]) => `node_modules/${name}/`);
+
 module.exports = {
   forbidden: [
     ...Object.entries(layers).map(([layer, allowed]) => ({
@@ -41,10 +49,10 @@ module.exports = {
       to: { circular: true },
     },
     {
-      name: 'no-dev-dependencies',
+      name: 'only-pinned-libraries',
       severity: 'error',
       from: {},
-      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
+      to: { path: 'node_modules/', pathNot: libraries, dependencyTypesNot: ['type-only'] },
     },
   ],
   options: {

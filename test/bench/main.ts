@@ -6,6 +6,7 @@ import { checkStop } from './check.js';
 import { drainCost } from './drains.js';
 import { dryRunCost, frozenVerdict, scale } from './dry-run.js';
 import { idle } from './idle.js';
+import { installedSize } from './install.js';
 import { lockedStall, ruleCost } from './locks.js';
 import type { Row } from './measure.js';
 import { quiet } from './quiet.js';
@@ -48,6 +49,7 @@ const GROUPS = {
   hung: hungGuard,
   quiet: inLab(quiet),
   check: inLab(checkStop),
+  install: installedSize,
   idle,
   soak,
 };

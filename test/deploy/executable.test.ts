@@ -8,7 +8,9 @@ import { addProgram } from './host/image.js';
 import { buildPackage, EXECUTABLE } from './support/package.js';
 import { ROOT } from './support/tools.js';
 
-const { version, dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+/** The tools have ranges. */
+const libraries = Object.entries<string>(devDependencies).filter(([, wanted]) => /^\d+\.\d+\.\d+$/.test(wanted));
 
 let lab: Lab;
 let guard: Guard;
@@ -34,7 +36,7 @@ test('the checksums cover every file, and the SBOM names Node.js and each depend
   expect(checked.match(/: OK$/gm)).toHaveLength(6);
   const { metadata, components } = JSON.parse(read(`${EXECUTABLE}.cdx.json`).toString());
   expect(metadata.component).toMatchObject({ version, hashes: [{ content: sha256(EXECUTABLE) }] });
-  const expected = Object.entries({ ...dependencies, node: process.versions.node }).map((each) => each.join(' '));
+  const expected = [...libraries, ['node', process.versions.node]].map((each) => each.join(' '));
   expect(components.map(({ name, version }: any) => `${name} ${version}`)).toEqual(expect.arrayContaining(expected));
 });
 

@@ -1,66 +1,18 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { findProgram, runCommand, startLab, succeed, until, type Guard, type Lab } from '../lab/index.js';
+import { findProgram, startLab, until, type Guard, type Lab } from '../lab/index.js';
 import { jsonOf, TIMING } from '../e2e/support/operator.js';
-
-const CHECKOUT = fileURLToPath(new URL('../../', import.meta.url));
-const SOURCES = [
-  'package.json',
-  'package-lock.json',
-  'tsconfig.json',
-  'esbuild.config.ts',
-  '.gitignore',
-  'src',
-  'deploy',
-  'docs',
-];
-const NPM_TIMEOUT_MS = 480_000;
+import { INSTALLS, installWithNpm, megabytesIn, NPM_TIMEOUT_MS } from './support/npm-install.js';
 
 let scratch: string;
 let lab: Lab;
 let guard: Guard;
 let packed: string[];
 
-/** With the user's own npm settings, but none of what `npm test` says about this checkout. */
-function run(file: string, args: string[], cwd: string): Promise<string> {
-  const foreign = /^(GIT_|npm_(package|lifecycle)_|npm_config_(local_|global_)?prefix$|NODE_ENV$)/;
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !foreign.test(name)));
-  env.PATH = env
-    .PATH!.split(':')
-    .filter((folder) => !folder.endsWith('node_modules/.bin'))
-    .join(':');
-  return succeed(runCommand(file, args, { cwd, env, timeoutMs: NPM_TIMEOUT_MS }), `${file} ${args.join(' ')}`);
-}
-
-const install = (args: string[]): Promise<string> =>
-  run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', ...args], scratch);
-
-// Packing rebuilds dist/, which other tests are running, so it is done on a copy.
 beforeAll(async () => {
   scratch = mkdtempSync(join(tmpdir(), 'etcd-guard-install-'));
-  const copy = join(scratch, 'source');
-  for (const name of SOURCES) cpSync(join(CHECKOUT, name), join(copy, name), { recursive: true });
-  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@localhost', '-c', 'commit.gpgsign=false'];
-  for (const args of [
-    ['init', '-q'],
-    ['add', '.'],
-    [...identity, 'commit', '-qm', 'Copy'],
-  ])
-    await run('git', args, copy);
-  await install(['--prefix', join(scratch, 'git'), `git+file://${copy}`]);
-
-  symlinkSync(join(CHECKOUT, 'node_modules'), join(copy, 'node_modules'));
-  mkdirSync(join(copy, 'dist'));
-  writeFileSync(join(copy, 'dist/left-over.js'), '');
-  const [{ filename, files }] = Object.values<any>(
-    JSON.parse(await run('npm', ['pack', '--json', '--foreground-scripts=false'], copy)),
-  );
-  packed = files.map(({ path }) => path);
-  await install(['--global', '--prefix', join(scratch, 'packed'), join(copy, filename)]);
-  rmSync(copy, { recursive: true });
-
+  packed = await installWithNpm(scratch);
   lab = await startLab({ machines: ['cp1'] });
   const chart = join(scratch, 'packed/lib/node_modules/etcd-guard/deploy/chart');
   guard = await lab.installGuard({ chart, settings: { timing: TIMING }, start: false });
@@ -74,6 +26,10 @@ afterAll(async () => {
 test('the package holds the program, the chart and the docs, and nothing left over from a build', () => {
   expect(packed).toEqual(expect.arrayContaining(['dist/cli/main.js', 'deploy/chart/Chart.yaml', 'docs/runbooks.md']));
   expect(packed.filter((path) => /left-over|tsbuildinfo|^(src|test)\//.test(path))).toEqual([]);
+});
+
+test.each(INSTALLS)('an install from $source puts 10 MB or less on disk', async ({ prefix }) => {
+  expect(await megabytesIn(join(scratch, prefix))).toBeLessThanOrEqual(10);
 });
 
 describe.each([
