@@ -1,6 +1,6 @@
 import { HOST_STATES } from '../core/departure.js';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
-import { type Lease, type LeaseStore, RENEWALS_PER_LEASE, type Standing } from '../kube/lease.js';
+import { type Lease, type LeaseStore, renewalInterval, type Standing } from '../kube/lease.js';
 
 export interface ElectionOptions {
   leases: Pick<LeaseStore, 'read' | 'write' | 'changes'>;
@@ -28,8 +28,8 @@ function rankOf({ blind, host }: Standing): number {
 /**
  * Chooses the leader, the one replica that runs the companion and publishes reports.
  *
- * The leader renews the Lease five times in each lease duration, and writes its standing into it. A follower takes the
- * Lease in three cases: it was released, it has not changed for a whole duration, or the follower has a better
+ * The leader renews the Lease several times in each lease duration, and writes its standing into it. A follower takes
+ * the Lease in three cases: it was released, it has not changed for a whole duration, or the follower has a better
  * standing. For example, when cp1 is cordoned its replica writes that, and the replica on cp2 takes over before cp1 is
  * rebooted.
  *
@@ -69,7 +69,7 @@ export class Election {
         if (!failing) log.warn({ code: 'LeaseNotRenewed' }, describeError(error));
         failing = true;
       }
-      await clock.sleep(this.pauseMs(), this.woken.signal);
+      await clock.sleep(this.pauseMs(failing), this.woken.signal);
     }
   }
 
@@ -90,13 +90,13 @@ export class Election {
     if (lease?.holder === identity) await leases.write(lease, { blind: false, durationMs });
   }
 
-  /** A follower waits for the watch to show the next renewal, and polls once that is late. */
-  private pauseMs(): number {
+  /** A follower waits for the watch to show the next renewal, and polls once that is late. A failed renewal is soon tried again. */
+  private pauseMs(failing: boolean): number {
     const { clock, durationMs, leases } = this.options;
     const now = clock.monotonic();
-    const renewalMs = durationMs / RENEWALS_PER_LEASE;
+    const renewalMs = renewalInterval(durationMs);
     const pollMs = Math.min(renewalMs, FOLLOWER_POLL_MS);
-    if (this.isLeading) return now - this.announced.at > HANDOVER_MS ? renewalMs : pollMs;
+    if (this.isLeading) return !failing && now - this.announced.at > HANDOVER_MS ? renewalMs : pollMs;
     return pollMs + (leases.changes.generation === undefined ? 0 : Math.max(0, this.observed.at + renewalMs - now));
   }
 

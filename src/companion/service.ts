@@ -163,9 +163,11 @@ export class CompanionService {
   private async pruneIfDue(): Promise<void> {
     const { plane, sets, parts } = this;
     if (!this.isLeading() || !sets.isComplete || systemClock.monotonic() < this.pruneDueAt) return;
+    const isRoutine = this.pruneDueAt > 0;
     this.pruneDueAt = systemClock.monotonic() + parts.settings.timing.heartbeat * sets.stretch;
     const isKept = (quorum: string): boolean =>
       quorum === plane.observer.quorum || sets.observers.some((set) => set.quorum === quorum && !set.hasGone);
+    if (isRoutine && parts.cluster.quorums.changes.names?.every(isKept)) return;
     await pruneQuorums(parts.cluster.quorums, isKept, systemClock.now()).catch((error: unknown) =>
       parts.log.warn({ code: 'PruneFailed' }, describeError(error)),
     );

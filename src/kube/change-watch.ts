@@ -20,6 +20,11 @@ export class ChangeWatch {
     return this.isOpen ? this.changes : undefined;
   }
 
+  /** Undefined without an open watch. */
+  get names(): string[] | undefined {
+    return this.isOpen ? [...this.versions.keys()] : undefined;
+  }
+
   isAt({ name, resourceVersion }: { name: string; resourceVersion: string }): boolean {
     return this.isOpen && this.versions.get(name) === resourceVersion;
   }
@@ -45,6 +50,7 @@ export class ChangeWatch {
           return Promise.resolve('');
         },
         opened: () => (this.isOpen = true),
+        closed: () => (this.isOpen = false),
         lost: forget,
         changed: ({ name, resourceVersion }, type) => {
           this.changes += 1;

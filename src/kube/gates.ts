@@ -9,6 +9,8 @@ import { ChangeWatch } from './change-watch.js';
 
 /** How long a missing template, or a failure to read, stands before the next try. */
 const RETRY_MS = 10_000;
+/** Nothing watches the template, so it is read again this often. */
+const MAX_AGE_MS = 120_000;
 
 function digestOf({ template }: V1PodTemplate): string {
   return createHash('sha256').update(JSON.stringify(template)).digest('hex').slice(0, 10);
@@ -32,7 +34,7 @@ interface Listing {
 /** The gate Pods. They are made from the chart's PodTemplate, and belong to it, so they go when the chart does. */
 export class KubeGateStore implements GateStore {
   readonly changes: ChangeWatch;
-  private last?: { generation?: number; failedAt?: number; listing: Promise<Listing | undefined> };
+  private last?: { generation?: number; readAt: number; failedAt?: number; listing: Promise<Listing | undefined> };
 
   constructor(
     private readonly api: KubeApi,
@@ -72,16 +74,17 @@ export class KubeGateStore implements GateStore {
     this.last = undefined;
   }
 
-  /** Read again only when the watch has seen a change, or cannot tell. */
+  /** Read again when the watch has seen a change, or cannot tell. */
   private listing(): Promise<Listing | undefined> {
     const { last } = this;
     const { generation } = this.changes;
-    const isGood =
-      last?.failedAt === undefined
-        ? generation !== undefined && generation === last?.generation
-        : performance.now() - last.failedAt < RETRY_MS;
-    if (last && isGood) return last.listing;
-    const next: NonNullable<typeof last> = { generation, listing: this.read() };
+    const now = performance.now();
+    if (last?.failedAt !== undefined) {
+      if (now - last.failedAt < RETRY_MS) return last.listing;
+    } else if (generation !== undefined && generation === last?.generation && now - last.readAt < MAX_AGE_MS) {
+      return last.listing;
+    }
+    const next: NonNullable<typeof last> = { generation, readAt: now, listing: this.read() };
     const fail = (): number => (next.failedAt = performance.now());
     void next.listing.then((listing) => listing ?? fail(), fail);
     this.last = next;

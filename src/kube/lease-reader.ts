@@ -1,7 +1,7 @@
 import { poll } from '../core/poll.js';
 import type { Clock } from '../core/runtime.js';
 import type { KubeApi } from './api.js';
-import { type Lease, LeaseStore, RENEWALS_PER_LEASE } from './lease.js';
+import { type Lease, LeaseStore, renewalInterval } from './lease.js';
 
 export interface HeldLease extends Lease {
   holder: string;
@@ -41,7 +41,7 @@ export class LeaseReader {
     const first = await store.read();
     const held = this.ifCurrent(first);
     if (held || first?.holder === undefined || first.renewedAt === this.abandonedAt) return held;
-    const until = this.clock.now() + Math.min(MAX_WATCH_MS, first.durationMs / RENEWALS_PER_LEASE + SLACK_MS);
+    const until = this.clock.now() + Math.min(MAX_WATCH_MS, renewalInterval(first.durationMs) + SLACK_MS);
     const isRenewed = (next?: Lease): boolean => next?.renewedAt !== first.renewedAt;
     const lease = await poll(this.clock, { everyMs: POLL_MS, until }, () => store.read(), isRenewed);
     if (lease?.holder === undefined || lease.renewedAt === first.renewedAt) {

@@ -11,7 +11,13 @@ const BLIND_ANNOTATION = `${GROUP}/blind`;
 const HOST_ANNOTATION = `${GROUP}/host-state`;
 const OBSERVED_ANNOTATION = `${GROUP}/observed-after`;
 
-export const RENEWALS_PER_LEASE = 5;
+/** Enough for a renewal that times out, and for its retry. client-go's `renewDeadline` is the same. */
+const RENEW_DEADLINE_MS = 10_000;
+
+/** A Lease is renewed after a third of its duration: every 5 s by default. A short one is renewed after as little as a fifth. */
+export function renewalInterval(durationMs: number): number {
+  return Math.max(durationMs / 5, Math.min(durationMs / 3, durationMs - RENEW_DEADLINE_MS));
+}
 
 /** How well placed a replica is to lead. A replica with a better standing takes the Lease from one with a worse. */
 export interface Standing {

@@ -17,7 +17,7 @@ const eventSchema = z.object({
 });
 
 export interface Watcher {
-  /** Starts over from a full list, and returns its version. With '', each watch begins with an event for every object. */
+  /** Starts over from a full list, and returns its version. With '', the watch begins with an event for every object. */
   list(): Promise<string>;
   /** Follows only the object of this name, which is all that a Role with `resourceNames` allows. */
   name?: string;
@@ -25,6 +25,8 @@ export interface Watcher {
   /** Asks for whole objects, and not only their metadata. */
   whole?: boolean;
   opened?(): void;
+  /** It has ended in good order. The next one misses nothing, or begins with `list`. */
+  closed?(): void;
   changed(metadata: Metadata, type: string, object: unknown): void;
   /** Events may have been missed. */
   lost?(): void;
@@ -40,6 +42,9 @@ export interface WatchOptions {
 /**
  * client-node's own Watch cannot ask for metadata only, which keeps 5,000 Nodes' heartbeats out of memory. The API server
  * ends each watch on time, so one that stays open much longer has silently stopped, and throws.
+ *
+ * Returns the version to go on from. The first events of a watch from '' are old and in no order, so such a watch has
+ * none until the API server has sent a bookmark.
  */
 async function watchOnce(
   { api, timeoutMs }: WatchOptions,
@@ -81,7 +86,7 @@ async function watchOnce(
       const event = JSON.parse(line) as { object?: unknown };
       const { type, object } = parseObject(eventSchema, event, 'a watch event');
       if (type === 'ERROR') throw new Error(object.message ?? 'the watch failed');
-      version = object.metadata.resourceVersion;
+      if (version !== '' || type === 'BOOKMARK') version = object.metadata.resourceVersion;
       if (type !== 'BOOKMARK') watcher.changed(object.metadata, type, event.object);
     }
     if (!response.complete) throw new Error('the connection was cut');
@@ -112,7 +117,8 @@ export async function watchMetadata(
     try {
       version ??= await watcher.list();
       const reached: string = await watchOnce(options, path, version, watcher, signal);
-      version = version === '' ? undefined : reached;
+      version = reached === '' ? undefined : reached;
+      watcher.closed?.();
       lastFault = undefined;
     } catch (error) {
       if (stopped()) return;

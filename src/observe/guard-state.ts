@@ -7,7 +7,7 @@ import type { Report } from '../core/report.js';
 import { alarmIn, dryRunRegistration } from '../kube/dry-runs.js';
 import type { ReportedAlarm } from '../kube/guard-messages.js';
 import type { HeldLease } from '../kube/lease-reader.js';
-import { RENEWALS_PER_LEASE } from '../kube/lease.js';
+import { renewalInterval } from '../kube/lease.js';
 import { systemClock } from '../runtime/clock.js';
 import type { Cluster } from './connect.js';
 
@@ -71,7 +71,7 @@ export async function readGuard(cluster: Cluster, quorum: string): Promise<Guard
   // Both times are from the guard's own clock.
   if (lease.renewedAt > staleAfter(heartbeat)) return stopped("the guard's heartbeat is overdue");
   const { skewMs, renewedAt, ageMs, durationMs } = lease;
-  const missedRenewal = ageMs > (2 * durationMs) / RENEWALS_PER_LEASE;
+  const missedRenewal = ageMs > 2 * renewalInterval(durationMs);
   return {
     state: 'running',
     stored,
