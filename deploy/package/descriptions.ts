@@ -3,8 +3,13 @@ import type { Library } from './libraries.js';
 export interface Release {
   version: string;
   description: string;
+}
+
+export interface Download {
   /** As Go names it. */
   arch: string;
+  uri: string;
+  sha256: string;
 }
 
 /** CycloneDX 1.5. */
@@ -32,7 +37,7 @@ export function sbomOf({ version }: Release, sha256: string, node: Library, libr
   };
 }
 
-export function krewManifestOf({ version, description, arch }: Release, uri: string, sha256: string): object {
+export function krewManifestOf({ version, description }: Release, downloads: Download[]): object {
   return {
     apiVersion: 'krew.googlecontainertools.github.com/v1alpha2',
     kind: 'Plugin',
@@ -41,7 +46,12 @@ export function krewManifestOf({ version, description, arch }: Release, uri: str
       version: `v${version}`,
       shortDescription: 'Check and retire etcd members safely',
       description: `${description}.`,
-      platforms: [{ selector: { matchLabels: { os: 'linux', arch } }, uri, sha256, bin: 'etcd-guard' }],
+      platforms: downloads.map(({ arch, uri, sha256 }) => ({
+        selector: { matchLabels: { os: 'linux', arch } },
+        uri,
+        sha256,
+        bin: 'etcd-guard',
+      })),
     },
   };
 }

@@ -10,9 +10,10 @@ export interface Library {
   notice: string;
 }
 
-/** The npm packages of which a bundle holds code. */
-export function librariesIn({ outputs }: Metafile, root: string): Library[] {
-  const folders = Object.values(outputs)
+/** The npm packages of which these bundles hold code. */
+export function librariesIn(bundles: Metafile[], root: string): Library[] {
+  const folders = bundles
+    .flatMap(({ outputs }) => Object.values(outputs))
     .flatMap(({ inputs }) => Object.entries(inputs).filter(([, { bytesInOutput }]) => bytesInOutput > 0))
     .flatMap(([path]) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
   const libraries = [...new Set(folders)].sort().map((folder): [string, Library] => {

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { jsonOf, TIMING } from '../e2e/support/operator.js';
 import { findProgram, type Guard, type Lab, NO_RECONFIG_CHECK, runCommand, startLab, succeed } from '../lab/index.js';
 import { addProgram } from './host/image.js';
-import { buildPackage, EXECUTABLE } from './support/package.js';
+import { ARCHITECTURE, buildPackage, EXECUTABLE } from './support/package.js';
 import { ROOT } from './support/tools.js';
 
 const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
@@ -31,13 +31,36 @@ beforeAll(async () => {
 }, 600_000);
 afterAll(() => lab?.stop());
 
-test('the checksums cover every file, and the SBOM names Node.js and each dependency', async () => {
+test('the checksums cover every file', async () => {
   const checked = await succeed(runCommand('sha256sum', ['--check', 'SHA256SUMS'], { cwd: release }), 'sha256sum');
-  expect(checked.match(/: OK$/gm)).toHaveLength(6);
-  const { metadata, components } = JSON.parse(read(`${EXECUTABLE}.cdx.json`).toString());
-  expect(metadata.component).toMatchObject({ version, hashes: [{ content: sha256(EXECUTABLE) }] });
+  const files = readdirSync(release).filter((name) => name !== 'SHA256SUMS');
+  expect(checked.trim().split('\n').sort()).toEqual(files.map((name) => `${name}: OK`).sort());
+});
+
+test.each(['amd64', 'arm64'])("krew finds %s's archive, and its SBOM names Node.js and each library", (arch) => {
+  const name = `etcd-guard-linux-${arch}`;
+  expect(parse(read('etcd-guard.krew.yaml').toString()).spec.platforms).toContainEqual({
+    selector: { matchLabels: { os: 'linux', arch } },
+    uri: `https://downloads.example/v1/${name}.tar.gz`,
+    sha256: sha256(`${name}.tar.gz`),
+    bin: 'etcd-guard',
+  });
+  const { metadata, components } = JSON.parse(read(`${name}.cdx.json`).toString());
+  expect(metadata.component).toMatchObject({ version, hashes: [{ content: sha256(name) }] });
   const expected = [...libraries, ['node', process.versions.node]].map((each) => each.join(' '));
   expect(components.map(({ name, version }: any) => `${name} ${version}`)).toEqual(expect.arrayContaining(expected));
+});
+
+test('under emulation, the arm64 executable probes etcd and says that a host may stop', async () => {
+  const program = ['-L', '/usr/aarch64-linux-gnu', join(release, 'etcd-guard-linux-arm64')];
+  // An emulated TLS handshake is slow. The rule makes it load the libraries that it carries beside the program.
+  const settings = { timing: { probeTimeout: '3s' }, policy: { rules: [{ name: 'any', expression: 'true' }] } };
+  const args = ['check', 'stop', 'cp2', '-o', 'json', '--kubeconfig', lab.kubeconfig, ...lab.etcd.clientFlags()];
+  // A first probe may time out, and the next one finds its connections open.
+  const config = ['--wait', '90s', '--config', lab.site.write('emulated.yaml', JSON.stringify(settings))];
+  const report = jsonOf(await lab.site.run('qemu-aarch64-static', [...program, ...args, ...config]), 0);
+  expect(report).toMatchObject({ safe: true, source: 'etcd' });
+  expect(report.members.map(({ id }: any) => id).sort()).toEqual((await lab.etcd.ids()).sort());
 });
 
 test('with no Node.js and no checkout in its root, it serves, and removes the member of a deleted Node', async () => {
@@ -69,9 +92,9 @@ test('with no Node.js and no checkout in its root, it serves, and removes the me
 
 test("unpacked and linked as the krew manifest says, it is kubectl's plugin", async () => {
   const { metadata, spec } = parse(read('etcd-guard.krew.yaml').toString());
-  const [{ uri, sha256: sum, bin }] = spec.platforms;
+  const { bin } = spec.platforms.find(({ selector }: any) => selector.matchLabels.arch === ARCHITECTURE);
   const archive = `${EXECUTABLE}.tar.gz`;
-  expect([spec.version, uri, sum]).toEqual([`v${version}`, `https://downloads.example/v1/${archive}`, sha256(archive)]);
+  expect(spec.version).toBe(`v${version}`);
   const folder = join(lab.site.dir, 'krew');
   mkdirSync(folder);
   await succeed(runCommand('tar', ['-xzf', join(release, archive), '-C', folder]), 'tar');

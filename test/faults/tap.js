@@ -1,14 +1,14 @@
 // Loaded into each replica with --import. It wraps the build's ports to journal what the guard does, and to kill the
 // process at a chosen step of a removal. It changes no decision.
 import { appendFileSync, existsSync, unlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 
-const built = (path) => import(pathToFileURL(join(process.env.FAULTS_BUILD, 'dist', path)).href);
-const { Remover } = await built('companion/remover.js');
-const { EtcdMembership } = await built('etcd/membership.js');
-const { KubeQuorumStore } = await built('kube/quorums.js');
-const { KubeRemovalStore } = await built('kube/removals.js');
+const { tapped } = createRequire(import.meta.url)(join(process.env.FAULTS_BUILD, 'dist/loader.js')).program;
+const { Remover } = await tapped.remover();
+const { EtcdMembership } = await tapped.membership();
+const { KubeQuorumStore } = await tapped.quorums();
+const { KubeRemovalStore } = await tapped.removals();
 
 const folder = process.env.FAULTS_TAP;
 const CONTROL_PLANE = 'control-plane';
