@@ -79,7 +79,10 @@ function defineReports(define: Define): void {
         .argument('<node>', "the Node's name")
         .addOption(durationOption('--wait <duration>', 'wait this long for it to become safe'))
         .addOption(outputOption()),
-    load: async () => (await import('./commands/check.js')).check,
+    load: async () => {
+      (await import('./schema-mode.js')).interpretSchemas();
+      return (await import('./commands/check.js')).check;
+    },
   });
   define({
     usage: 'explain <node>',

@@ -12,7 +12,14 @@ import { guardControlPlane, type Guarded, guardStatefulSet } from './connect.js'
 import { digestOf } from './digest.js';
 import { awaitFreshReport } from './fresh-report.js';
 import { controlPlaneFromReport, type Published, statefulSetFromReport } from './from-report.js';
-import { awaitGuard, diagnoseGuard, type GuardState, type InactiveGuard, readGuard } from './guard-state.js';
+import {
+  awaitGuard,
+  diagnoseGuard,
+  type GuardState,
+  type InactiveGuard,
+  readGuard,
+  type RunningGuard,
+} from './guard-state.js';
 import type { Observer } from './observer.js';
 import { assertSameCluster } from './same-cluster.js';
 
@@ -21,6 +28,8 @@ export interface Observation<V extends View = View> {
   /** Who probed: this process, the installed guard, or nobody. */
   source: 'etcd' | 'guard' | 'none';
   guard: GuardState;
+  /** The guard probed at this call's request, and found what its report says. */
+  isConfirmed?: boolean;
   removals: RemovalList;
   /** The removals that are about this etcd. */
   records: RemovalRecord[];
@@ -30,6 +39,8 @@ export interface SourceOptions {
   nodeName?: string;
   /** Through the guard, the report must match a probe that began after this call. */
   afresh?: boolean;
+  /** If the report shows only healthy members, ask the guard to confirm it, but wait for no new one. */
+  tryToConfirm?: boolean;
   /** Something is about to be changed, so doubt about which cluster this is counts too. */
   beforeChange?: boolean;
   /** With no way to etcd, return a view in which it is unreachable, rather than throw. */
@@ -47,6 +58,11 @@ function withPublishedSnapshots<V extends View>(view: V, guard: GuardState): V {
   return { ...view, snapshots: withSaved(others, guard.stored?.savedSnapshot, view.etcd) };
 }
 
+function looksWell({ report: { topology, members }, stored, missedRenewal }: RunningGuard): boolean {
+  const isQuiet = !missedRenewal && stored.claims.length === 0;
+  return isQuiet && topology === 'Stacked' && members.length > 0 && members.every(({ health }) => health === 'healthy');
+}
+
 /** Where a command gets its view of one etcd: from a probe of its own if it has a `direct` way, else from the guard's report. */
 export class ViewSource<V extends View = View> {
   constructor(
@@ -60,7 +76,8 @@ export class ViewSource<V extends View = View> {
   async observe(options: SourceOptions = {}): Promise<Observation<V>> {
     const { cluster, signal } = this.access;
     const { nodeName } = options;
-    const guard = await diagnoseGuard(cluster, await this.readGuard(options));
+    const { guard: read, isConfirmed } = await this.readGuard(options);
+    const guard = await diagnoseGuard(cluster, read);
     const { stored } = guard;
     const [removals] = await Promise.all([
       guard.state === 'absent' ? NO_REMOVALS : cluster.removals.list(),
@@ -78,7 +95,7 @@ export class ViewSource<V extends View = View> {
     }
     if (guard.state === 'running') {
       const view = await this.fromReport({ stored, report: guard.report, etcd: probeIn(guard.report) }, nodeName);
-      return { ...common, view: withPublishedSnapshots(view, guard), source: 'guard' };
+      return { ...common, view: withPublishedSnapshots(view, guard), source: 'guard', isConfirmed };
     }
     const cause = guard.alarm === undefined ? `${guard.why}; ${this.howToGoDirect}` : guard.why;
     if (!options.evenBlind) throw this.noReport(guard, cause);
@@ -95,16 +112,21 @@ export class ViewSource<V extends View = View> {
       : new CodedError('NotGuarded', `${this.quorum} is not guarded; check the name, or run etcd-guard doctor`);
   }
 
-  private async readGuard({ afresh, nodeName }: SourceOptions): Promise<GuardState> {
+  private async readGuard({
+    afresh,
+    tryToConfirm,
+    nodeName,
+  }: SourceOptions): Promise<Pick<Observation, 'guard' | 'isConfirmed'>> {
     const { cluster, signal, settings } = this.access;
-    if (this.direct) return readGuard(cluster, this.quorum);
+    if (this.direct) return { guard: await readGuard(cluster, this.quorum) };
     const guard = await awaitGuard(cluster, this.quorum, signal);
-    if (!afresh || guard.state !== 'running') return guard;
+    if (guard.state !== 'running' || !(afresh || (tryToConfirm && looksWell(guard)))) return { guard };
     const { probeInterval, probeTimeout } = settings.timing;
     const found = await dryRunProbe(cluster.api, this.quorum, nodeName, 2 * probeTimeout + DRY_RUN_SLACK_MS);
-    if (found === digestOf(guard.report)) return guard;
+    const isConfirmed = found === digestOf(guard.report);
+    if (isConfirmed || !afresh) return { guard, isConfirmed };
     // A failure may just miss one probe, and a probe may wait for a member twice.
-    return awaitFreshReport(cluster, this.quorum, guard, probeInterval + 2 * probeTimeout, signal);
+    return { guard: await awaitFreshReport(cluster, this.quorum, guard, probeInterval + 2 * probeTimeout, signal) };
   }
 }
 

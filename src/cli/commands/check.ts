@@ -32,7 +32,7 @@ export interface CheckReport extends VerdictSummary {
 interface Answer {
   verdict: Verdict;
   source: Observation['source'];
-  /** It rests on what the guard has published about a member that is, or could be, on the Node. */
+  /** It rests on an unconfirmed report of the guard's about a member that is, or could be, on the Node. */
   fromReport: boolean;
 }
 
@@ -40,10 +40,14 @@ const RETRY_MS = 1000;
 
 function judgeFor(session: Session, operation: string, typed: string): () => Promise<Answer> {
   const viewSource = controlPlaneSource(session);
+  let isFirst = true;
   const judge = async (afresh: boolean): Promise<Answer> => {
     const subject = await requireNode(session.cluster, typed);
-    const [{ view, source, guard }, sets] = await Promise.all([
-      viewSource.observe({ nodeName: subject.name, afresh }),
+    // The usual answer is "yes", which needs a probe. Asking for it now saves reading everything twice.
+    const tryToConfirm = isFirst && looksLikeEtcdHost(subject);
+    isFirst = false;
+    const [{ view, source, guard, isConfirmed }, sets] = await Promise.all([
+      viewSource.observe({ nodeName: subject.name, afresh, tryToConfirm }),
       statefulSetsOn(session, subject, afresh),
     ]);
     const node = view.hosts.find(({ name }) => name === subject.name);
@@ -56,7 +60,10 @@ function judgeFor(session: Session, operation: string, typed: string): () => Pro
       source,
       verdict: asksWebhook ? await confirmWithWebhook(session.cluster.api, node, own) : own,
       fromReport:
-        (source === 'guard' && view.topology === 'Stacked' && (own.target !== undefined || looksLikeEtcdHost(node))) ||
+        (source === 'guard' &&
+          !isConfirmed &&
+          view.topology === 'Stacked' &&
+          (own.target !== undefined || looksLikeEtcdHost(node))) ||
         sets.length > 0,
     };
   };
