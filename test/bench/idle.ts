@@ -4,7 +4,7 @@ import { lookAlikeSets } from '../lab/stand-ins/index.js';
 import { check, ratioRow, residentMiB, type Row } from './measure.js';
 
 const MINUTES = 2;
-const SETTLE_MS = 20_000;
+const SETTLE_MS = 60_000;
 const CREDENTIAL = 'authentication.kubernetes.io/credential-id';
 
 /** A leader and a follower. Each has a token of its own, by which the audit log tells them apart. */
@@ -54,15 +54,15 @@ export async function idle(): Promise<Row[]> {
       measure: "An idle replica's API calls a minute",
       ours: `leader: ${leader}; follower: ${follower}`,
       ...alone,
-      target: '40 or fewer',
-      met: Math.max(leader, follower) <= 40,
+      target: '30 or fewer',
+      met: Math.max(leader, follower) <= 30,
     },
     {
-      measure: "An idle replica's resident memory",
+      measure: "An idle replica's resident memory, after its first minute",
       ours: `${least.toFixed(0)} to ${most.toFixed(0)} MiB`,
       ...alone,
-      target: '110 MiB or less',
-      met: most <= 110,
+      target: '80 MiB or less',
+      met: most <= 80,
     },
     ...['leader', 'follower'].map((role, index) =>
       ratioRow(

@@ -6,10 +6,13 @@ import { DEFAULT_PROGRAM, type EtcdCluster, type Guard, nodePath, REMOVALS, star
 import { check, interleaved, median, ratioRow, residentMiB, type Row, timed } from './measure.js';
 
 const MIB = 2 ** 20;
+/** etcd keeps its last 5,000 writes in memory, and its log files back to its last checkpoint. Both must stay small. */
+const VALUE_BYTES = MIB / 4;
+const ETCD_FLAGS = [`--quota-backend-bytes=${8192 * MIB}`, '--snapshot-count=1000'];
 
 async function growTo(etcd: EtcdCluster, mib: number): Promise<void> {
   const { directUrl } = await etcd.leader();
-  const value = randomBytes(MIB).toString('base64');
+  const value = randomBytes(VALUE_BYTES).toString('base64');
   while (Number((await etcd.gateway.call(directUrl, 'maintenance/status', {})).dbSize) < mib * MIB)
     await etcd.gateway.call(directUrl, 'kv/put', { key: randomBytes(8).toString('base64'), value }, 60_000);
 }
@@ -41,7 +44,7 @@ async function beforeRemoval(guard: Guard, dir: string, waits: number[]): Promis
 }
 
 export async function snapshots(): Promise<Row[]> {
-  const lab = await startLab({ machines: ['cp1'] });
+  const lab = await startLab({ machines: ['cp1'], etcd: { flags: ETCD_FLAGS } });
   try {
     const { etcd, site } = lab;
     const [dir, file] = [join(site.dir, 'snapshots'), join(site.dir, 'by-hand.db')];
@@ -76,17 +79,18 @@ export async function snapshots(): Promise<Row[]> {
         guardMiB: residentMiB(guard.replicas[0]!.daemon!.pid!, 'VmHWM'),
       };
     };
-    const [small, large] = [await measure(100), await measure(1024)];
+    const small = await measure(1024);
+    const large = await measure(4096);
     check(waits.length > 0, 'reviews were sent during a snapshot');
     return [
-      ratioRow("The guard's snapshot of 1 GiB", 'ms', large.guard, ['etcdctl', large.etcdctl], { atMost: 1.25 }),
-      ratioRow('`snapshot save` of 1 GiB, start to exit', 'ms', large.cli, ['etcdctl', large.etcdctl], {
+      ratioRow("The guard's snapshot of 1 GiB", 'ms', small.guard, ['etcdctl', small.etcdctl], { atMost: 1.25 }),
+      ratioRow('`snapshot save` of 1 GiB, start to exit', 'ms', small.cli, ['etcdctl', small.etcdctl], {
         atMost: 1.25,
       }),
-      ratioRow("The guard's peak memory, with snapshots of 1 GiB", 'MiB', large.guardMiB, ['100 MiB', small.guardMiB], {
-        atMost: 1.1,
+      ratioRow("The guard's peak memory, with snapshots of 4 GiB", 'MiB', large.guardMiB, ['1 GiB', small.guardMiB], {
+        atMost: 1,
       }),
-      ratioRow("That command's peak memory", 'MiB', large.cliMiB, ['100 MiB', small.cliMiB], { atMost: 1.1 }),
+      ratioRow("That command's peak memory", 'MiB', large.cliMiB, ['1 GiB', small.cliMiB], { atMost: 1 }),
       ratioRow(
         'The slowest dry-run delete during a snapshot',
         'ms',
