@@ -47,6 +47,6 @@ function prefixOf(error: unknown): string {
 /** The one place where an exception becomes a message. */
 export function failureOf(error: unknown): Failure {
   const { code, summary, cause, details, steps, exitCode } = asCodedError(error);
-  const message = [withCause(summary, cause), ...details, ...steps.map(stepLine)].map(plain).join('\n');
+  const message = [withCause(summary, cause), ...steps.map(stepLine), ...details].map(plain).join('\n');
   return { exitCode, text: prefixOf(error) + message, error: { code, message } };
 }

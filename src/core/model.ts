@@ -14,6 +14,34 @@ export interface ListedMember {
  */
 export type Contact = 'full' | 'partial' | 'fault' | 'none';
 
+/** Why a call failed, where the error itself tells. `closed`: the port refuses, or there is no route to it. */
+export type Symptom = 'timeout' | 'closed' | 'no-name' | 'certificate' | 'login' | 'no-credentials';
+
+/** Why a member is not healthy, or an etcd cannot be used. `src/core/diagnosis.ts` derives one from all the evidence. */
+export type DiagnosisCode = (typeof DIAGNOSES)[number];
+
+export const DIAGNOSES = [
+  'Restarting',
+  'Joining',
+  'Rejoining',
+  'HostDown',
+  'Stopped',
+  'CrashLooping',
+  'DataLost',
+  'AddressChanged',
+  'CertificateExpired',
+  'CertificateWrong',
+  'NameNotResolving',
+  'LoginNeeded',
+  'NoCredentials',
+  'Firewalled',
+  'CutOff',
+  'NoQuorum',
+  'Full',
+  'Corrupt',
+  'Unknown',
+] as const;
+
 /** What a member that answered says of itself. */
 export interface Vitals {
   version: string;
@@ -36,6 +64,7 @@ export interface ProbedMember extends ListedMember, MemberTimes {
   contact: Contact;
   /** Why the contact is not `full`. */
   detail?: string;
+  symptom?: Symptom;
   /** Its port refuses, or there is no route to it. */
   portClosed?: boolean;
   /** Another member answers at its own address. */
@@ -46,6 +75,7 @@ export interface ProbedMember extends ListedMember, MemberTimes {
   peerPortAnswers?: boolean;
   /** The guard's judgement, when the member comes from its report. */
   reportedHealth?: Health;
+  reportedDiagnosis?: DiagnosisCode;
   vitals?: Vitals;
 }
 
@@ -92,9 +122,20 @@ export interface EtcdState {
   certificates?: EtcdCertificate[];
 }
 
-/** `noAnswer`: every endpoint was closed or mute, which is also how an etcd that restarted without quorum looks. */
-export type EtcdProbe =
-  EtcdState | { reachable: false; cause: string; noAnswer?: boolean; certificates?: EtcdCertificate[] };
+export interface UnreadEtcd {
+  reachable: false;
+  /** What was seen, for people. */
+  cause: string;
+  /** Of all the endpoints that were tried. */
+  symptoms?: Symptom[];
+  /** Every endpoint was closed or mute, which is also how an etcd that restarted without quorum looks. */
+  noAnswer?: boolean;
+  /** The guard's judgement, when this comes from its report. */
+  reportedDiagnosis?: DiagnosisCode;
+  certificates?: EtcdCertificate[];
+}
+
+export type EtcdProbe = EtcdState | UnreadEtcd;
 
 /** Only `healthy` counts toward quorum, and only `silent` is evidence of a dead machine. */
 export type Health = 'healthy' | 'unknown' | 'silent';
@@ -140,6 +181,12 @@ export interface PodFacts extends Host {
   terminatingClaim?: string;
   /** A container has been restarted, so the Pod is not merely starting. */
   restarted: boolean;
+  /** The kubelet is holding a container back because it keeps failing, or has restarted it several times in vain. */
+  crashLooping?: boolean;
+  /** When a container of it last started. */
+  startedAt?: number;
+  /** When the newest of its volume claims was made. */
+  claimCreatedAt?: number;
   nodeName?: string;
   /** Its Node's. */
   zone?: string;
@@ -346,6 +393,10 @@ export interface StatefulSetFacts {
   /** The claims of the Pods that are scaled away are deleted with them. */
   scalingDeletesClaims?: boolean;
   losesDataWithPod?: boolean;
+  /** A tool such as Helm 4 owns its fields by server-side apply, and so conflicts with whoever else changes one. */
+  isServerSideApplied?: boolean;
+  /** The name of etcd's container. */
+  container?: string;
   /** Those that its own Pods are given. */
   credentials?: Credentials;
   replicas: number;

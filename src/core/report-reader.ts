@@ -16,7 +16,12 @@ export function pastIn(report: Report): PastMember[] {
 export function probeIn(report: Report): EtcdProbe {
   const { reachable, clusterId, quorate, alarms, otherClusters, certificates, findings } = report;
   if (!reachable || clusterId === undefined)
-    return { reachable: false, cause: report.cause ?? 'the guard has not read it yet', certificates };
+    return {
+      reachable: false,
+      cause: report.cause ?? 'the guard has not read it yet',
+      reportedDiagnosis: report.diagnosis,
+      certificates,
+    };
   // A CRD from an older chart drops the field, and keeps the finding.
   const split = otherClusters ? undefined : findings.find(({ code }) => code === 'EtcdClusterSplit');
   if (split) return { reachable: false, cause: split.message };
@@ -24,6 +29,7 @@ export function probeIn(report: Report): EtcdProbe {
     ...probedPart(each),
     ...mapTimes(each, toTime),
     reportedHealth: each.health,
+    reportedDiagnosis: each.diagnosis,
     vitals: vitalsIn(each),
   }));
   return { reachable, clusterId, quorate, alarms, otherClusters, certificates, members };

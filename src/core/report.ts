@@ -1,9 +1,11 @@
+import { diagnoseEtcd, diagnoseMember } from './diagnosis.js';
 import type { Finding } from './findings/finding.js';
 import { type Maintenance, maintenanceOf } from './maintenance.js';
 import { hostOf, isOverridden } from './members.js';
 import type {
   Alarm,
   Contact,
+  DiagnosisCode,
   EtcdCertificate,
   Evidence,
   Health,
@@ -27,6 +29,8 @@ import { zoneOf, zoneTolerance, type ZoneTolerance } from './zones.js';
 export interface MemberReport extends ListedMember, Partial<Vitals> {
   leader: boolean;
   health: Health;
+  /** Why it is not a healthy voter. */
+  diagnosis?: DiagnosisCode;
   contact: Contact;
   detail?: string;
   /** It did not answer, and the leader is receiving from it. */
@@ -60,6 +64,8 @@ export interface Report extends ZoneTolerance {
   reachable: boolean;
   /** Why etcd cannot be read. */
   cause?: string;
+  /** Why etcd cannot be read, or takes no writes. */
+  diagnosis?: DiagnosisCode;
   quorate: boolean;
   clusterId?: string;
   voters: number;
@@ -161,12 +167,13 @@ export function reportOf(view: View, findings: Finding[]): Report {
     ...(etcd.reachable
       ? { quorate: etcd.quorate, clusterId: etcd.clusterId, alarms: etcd.alarms, otherClusters: etcd.otherClusters }
       : { quorate: false, cause: etcd.cause, alarms: [] }),
+    diagnosis: diagnoseEtcd(view),
     voters,
     healthyVoters: healthy,
     failuresToSpare: failuresToSpare(members),
     ...zoneTolerance(members),
     leader: leader && labelOf(leader),
-    members: members.map(memberReport),
+    members: members.map((member) => ({ ...memberReport(member), diagnosis: diagnoseMember(view, member) })),
     maintenance: maintenance.length > 0 ? maintenance : undefined,
     certificates: etcd.certificates,
     lastSnapshot: newestSnapshot(view),

@@ -68,11 +68,13 @@ function buildMembers<H extends Host>(
         learner: probed.learner,
         leader: probed.leader,
         contact: probed.contact,
+        symptom: probed.symptom,
         portClosed: probed.portClosed,
         addressTaken: probed.addressTaken,
         heardByLeader: probed.heardByLeader,
         peerPortAnswers: probed.peerPortAnswers,
         reportedHealth: probed.reportedHealth,
+        reportedDiagnosis: probed.reportedDiagnosis,
         vitals: probed.vitals,
         since: probed.since,
         healthySince: probed.healthySince,
@@ -155,9 +157,10 @@ export function withNode(view: ControlPlaneView, node: NodeFacts): ControlPlaneV
     return view;
   const hosts = [...view.hosts.filter(({ name }) => name !== node.name), node];
   const past = { members, lastHostedAt, continuous: true, probedAt: now };
-  const { cordons, snapshots } = view;
+  const { cordons, snapshots, apiServerAnswered } = view;
+  const stored = { claims, cordons, unusableCrds, snapshots };
   return controlPlaneView(
-    { quorum, now, profile, topology, etcd, claims, cordons, unusableCrds, hosts, externalEndpoints, snapshots },
+    { quorum, now, profile, topology, etcd, hosts, externalEndpoints, apiServerAnswered, ...stored },
     past,
   );
 }

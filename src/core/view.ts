@@ -32,6 +32,8 @@ export interface View<H extends Host = Host> {
   hosts: H[];
   /** The hosts could not be read, so a member that matches none proves nothing. */
   hostsUnknown?: boolean;
+  /** This view is for a request or a report that goes through the API server, which needs its own etcd's quorum for that. */
+  apiServerAnswered?: boolean;
   claims: Claim[];
   cordons?: CordonNote[];
   /** The CRDs, by name, that are missing or too old to store what is admitted. */

@@ -18,18 +18,20 @@ interface Protection {
 function protectionsIn(settings: Settings, view: ControlPlaneView): Protection[] {
   const { policy, guardControlPlane, stopDepartingApiServer, snapshots } = settings;
   const isStacked = view.topology === 'Stacked';
-  const canStopApiServer = isStacked && view.profile.remover === 'companion';
+  const isGuarded = isStacked && guardControlPlane;
+  // Only kubeadm's preset stops the API server by default, and only a static Pod can be stopped.
+  const stopsByDefault = view.profile.name === 'kubeadm';
   return [
     {
       setting: 'guardControlPlane',
-      isOff: !guardControlPlane,
-      risk: 'any control-plane Node can be deleted or drained',
+      isOff: isStacked && !guardControlPlane,
+      risk: "any control-plane Node can be deleted or drained (the chart's preset none turns it off too)",
     },
-    { setting: 'policy.gateDrains', isOff: isStacked && !policy.gateDrains, risk: 'a drain does not wait for etcd' },
+    { setting: 'policy.gateDrains', isOff: isGuarded && !policy.gateDrains, risk: 'a drain does not wait for etcd' },
     {
       setting: 'stopDepartingApiServer',
-      isOff: canStopApiServer && !stopDepartingApiServer,
-      risk: "other clients' writes can fail while a healthy host leaves",
+      isOff: isGuarded && view.profile.remover === 'companion' && !stopDepartingApiServer,
+      risk: stopsByDefault ? "other clients' writes can fail while a healthy host leaves" : undefined,
     },
     {
       setting: 'policy.refuseUnsafeScale',

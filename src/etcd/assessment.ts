@@ -1,4 +1,4 @@
-import type { Alarm, EtcdProbe, ListedMember, ProbedMember } from '../core/model.js';
+import type { Alarm, EtcdProbe, ListedMember, ProbedMember, Symptom } from '../core/model.js';
 import type { EndpointProbe, MemberList } from './endpoint-probe.js';
 
 /** The cluster that most members answered for. A wiped host may have founded another at the same address. */
@@ -17,17 +17,23 @@ export function answerOf(member: ListedMember, clusterId: string, probes: Endpoi
   return own.find(({ read }) => read) ?? own[0];
 }
 
+function symptomsOf(probes: EndpointProbe[]): Symptom[] {
+  return [...new Set(probes.flatMap(({ failure }) => failure?.symptom ?? []))];
+}
+
 export function unreachable(probes: EndpointProbe[], fallback = 'no endpoint is known'): EtcdProbe {
   const causes = probes.flatMap(({ url, failure }) => (failure ? [`${url}: ${failure.message}`] : []));
   if (causes.length === 0) return { reachable: false, cause: fallback };
   const cause = causes.sort().slice(0, 5).join('; ');
+  const symptoms = symptomsOf(probes);
   return probes.every(({ failure }) => ['none', 'absent', 'login'].includes(failure?.kind ?? ''))
     ? {
         reachable: false,
         noAnswer: true,
-        cause: `quorum may be lost, as a member that restarts without it answers nobody (${cause})`,
+        symptoms,
+        cause: `no member answers (${cause})`,
       }
-    : { reachable: false, cause };
+    : { reachable: false, symptoms, cause };
 }
 
 export function alarmsOf(probes: EndpointProbe[]): Alarm[] {
@@ -49,7 +55,7 @@ function contactOf(
   answer: EndpointProbe | undefined,
   tried: EndpointProbe[] | undefined,
   alarms: Alarm[],
-): Pick<ProbedMember, 'contact' | 'detail' | 'portClosed'> {
+): Pick<ProbedMember, 'contact' | 'detail' | 'symptom' | 'portClosed'> {
   if (answer) {
     const corruption = corruptionOf(member, alarms);
     if (corruption !== undefined) return { contact: 'partial', detail: corruption };
@@ -64,9 +70,10 @@ function contactOf(
   const fault = tried.find(
     ({ status, failure }) => !status && failure?.kind !== 'none' && failure?.kind !== 'absent',
   )?.failure;
-  if (fault) return { contact: 'fault', detail: fault.message };
+  if (fault) return { contact: 'fault', detail: fault.message, symptom: fault.symptom };
   return {
     contact: 'none',
+    symptom: symptomsOf(tried)[0],
     portClosed: tried.every(({ failure }) => failure?.kind === 'absent'),
     detail: tried.some(({ status }) => status) ? 'another member answers at its address' : tried[0]?.failure?.message,
   };
@@ -90,7 +97,8 @@ export function assess(
   const ours = probes.filter(({ status }) => status?.clusterId === clusterId);
   // With a wrong password Status still answers. That is our blindness, not lost quorum.
   const blind = ours.filter(({ failure }) => failure?.kind === 'fault');
-  if (!quorate && blind.length > 0) return { reachable: false, cause: blind[0]?.failure?.message ?? '' };
+  if (!quorate && blind.length > 0)
+    return { reachable: false, symptoms: symptomsOf(blind), cause: blind[0]?.failure?.message ?? '' };
   const statuses = ours.flatMap(({ status }) => status ?? []).sort((a, b) => Number(b.term - a.term));
   const raised = alarmsOf(ours);
   const alarms =

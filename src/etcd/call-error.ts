@@ -1,3 +1,5 @@
+import type { Symptom } from '../core/model.js';
+
 /**
  * `none`: nothing answered in time. `absent`: the port refuses, or there is no route. `fault`: the cause may be on our side, such as a certificate or a name.
  * `closed`: the connection went away, which a second try tells apart. `refused`: etcd itself answered with an error.
@@ -7,14 +9,21 @@ export type FailureKind = 'none' | 'absent' | 'fault' | 'closed' | 'refused' | '
 
 export type AuthFailure = 'no-login' | 'invalid-token' | 'outdated-token' | 'wrong-password' | 'permission-denied';
 
+const SYMPTOMS: Partial<Record<FailureKind, Symptom>> = { none: 'timeout', absent: 'closed' };
+
 export class CallError extends Error {
+  /** Set where etcd refused the call because of its authentication. */
+  readonly auth?: AuthFailure;
+  readonly symptom?: Symptom;
+
   constructor(
     readonly kind: FailureKind,
     message: string,
-    /** Set where etcd refused the call because of its authentication. */
-    readonly auth?: AuthFailure,
+    { auth, symptom }: Pick<CallError, 'auth' | 'symptom'> = {},
   ) {
     super(message);
+    this.auth = auth;
+    this.symptom = symptom ?? (auth ? 'login' : SYMPTOMS[kind]);
   }
 }
 
@@ -29,7 +38,7 @@ const AUTH_FAILURES: [words: string, AuthFailure][] = [
 
 /** etcd itself has answered with an error. */
 export function refusedError(message: string): CallError {
-  return new CallError('refused', message, AUTH_FAILURES.find(([words]) => message.includes(words))?.[1]);
+  return new CallError('refused', message, { auth: AUTH_FAILURES.find(([words]) => message.includes(words))?.[1] });
 }
 
 const NOTHING_THERE: Record<string, string> = {
@@ -45,12 +54,13 @@ export function classifySocketError(error: Error & { code?: string; reason?: str
   if (absent !== undefined) return new CallError('absent', absent);
   if (code === 'ETIMEDOUT') return new CallError('none', 'connection timed out');
   if (code === 'ECONNRESET' || code === 'EPIPE') return closedError();
-  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') return new CallError('fault', 'the name does not resolve');
+  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN')
+    return new CallError('fault', 'the name does not resolve', { symptom: 'no-name' });
   const reason = error.reason ?? error.message;
   if (/alert.*(certificate|unknown ca)/i.test(reason))
-    return new CallError('fault', `etcd rejected our client certificate (${reason})`);
+    return new CallError('fault', `etcd rejected our client certificate (${reason})`, { symptom: 'certificate' });
   if (/certificate|cert's|altnames/i.test(reason))
-    return new CallError('fault', `etcd's certificate is not trusted (${reason})`);
+    return new CallError('fault', `etcd's certificate is not trusted (${reason})`, { symptom: 'certificate' });
   return new CallError(
     'fault',
     code.startsWith('ERR_SSL') ? `TLS failed (${reason}); is the endpoint plain HTTP?` : reason,

@@ -43,6 +43,11 @@ function parseAlarms(errors: string[]): Alarm[] {
   });
 }
 
+/** Undefined before etcd 3.6. */
+function quotaIn(status: object): number | undefined {
+  return Number((status as { dbSizeQuota?: string }).dbSizeQuota) || undefined;
+}
+
 /** `onRead` is called the moment the read is served, so that the member list can be asked for without waiting. */
 export async function probeEndpoint(
   url: string,
@@ -87,6 +92,7 @@ export async function probeEndpoint(
         version: answer.version.slice(0, MAX_TEXT),
         dbSizeBytes: Number(answer.dbSize),
         dbSizeInUseBytes: Number(answer.dbSizeInUse),
+        quotaBytes: quotaIn(answer),
         revision: Number(header.revision),
         raftIndex: Number(answer.raftIndex),
         latencyMs,

@@ -155,6 +155,7 @@ export class Endpoint implements ICallable<unknown> {
       login
         ? `authentication failed: etcd rejected the password of user ${login.username}`
         : `etcd has authentication on, and ${whyNoLogin}`,
+      { symptom: 'login' },
     );
   }
 

@@ -38,7 +38,7 @@ function settingsOfPod(file: string, root: string): EtcdSettings {
     file,
     flag: (name) => words.findLast((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3),
     image,
-    version: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1],
+    version: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image.replace(/@.*/, ''))?.[1],
   };
 }
 

@@ -41,7 +41,7 @@ export class EtcdProber implements Prober {
     try {
       this.connections.use(this.access());
     } catch (error) {
-      return { reachable: false, cause: describeError(error) };
+      return { reachable: false, symptoms: ['no-credentials'], cause: describeError(error) };
     }
     const round: Round = { probes: new Map() };
     const { known } = this;

@@ -26,6 +26,7 @@ export class Quotas {
           if (known) known.dueAt = 0;
           return;
         }
+        if (vitals.quotaBytes !== undefined) return;
         if (!known) await this.read(id);
         else if (performance.now() >= known.dueAt) void this.read(id);
         vitals.quotaBytes = this.known.get(id)?.bytes;

@@ -43,6 +43,11 @@ export function summariesOf(warnings: Warning[], code: string): string[] {
   return warnings.flatMap(({ message }) => (message?.code === code ? message.summary : []));
 }
 
+/** One warning holds all the reasons that concern one etcd, each after its code. */
+export function saysCode(warnings: Warning[], code: string): boolean {
+  return warnings.some(({ text, message }) => message && (message.code === code || text.includes(`. ${code}: `)));
+}
+
 export function reportedAlarms(warnings: Warning[]): ReportedAlarm[] {
   return summariesOf(warnings, 'EtcdAlarm').map((description) => ({
     description,

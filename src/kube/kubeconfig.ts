@@ -6,9 +6,10 @@ import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { readText } from '../runtime/text.js';
 import { parseYaml } from '../runtime/yaml.js';
-import { ExecPlugin, execSchema, type ProcessFacts } from './exec-plugin.js';
+import { type ExecCredential, ExecPlugin, execSchema, type ProcessFacts } from './exec-plugin.js';
 import { type KubeconfigChoice, kubeconfigPaths } from './kubeconfig-paths.js';
 import { describeIssue, listOf, parseObject } from './objects.js';
+import { OidcLogin } from './oidc.js';
 
 const SERVICE_ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
@@ -20,6 +21,9 @@ const extrasSchema = z.object({
   'as-groups': z.array(z.string()).default([]),
   'as-user-extra': z.record(z.string(), z.array(z.string())).default({}),
   exec: execSchema.optional(),
+  'auth-provider': z
+    .object({ name: z.string(), config: z.object({ 'id-token': z.string().optional() }).optional() })
+    .optional(),
 });
 
 const entries = listOf(
@@ -54,7 +58,7 @@ function loadFile(path: string): { config: KubeConfig; raw: z.output<typeof file
 class UserConfig extends KubeConfig {
   constructor(
     private readonly extras: z.output<typeof extrasSchema>,
-    private readonly plugin: ExecPlugin | undefined,
+    private readonly plugin: { credential(): Promise<ExecCredential> } | undefined,
   ) {
     super();
   }
@@ -86,6 +90,11 @@ function firstNamed<T extends { name: string }>(kind: string, name: string, list
   if (entry) return entry;
   const known = all.map((each) => each.name).join(', ') || 'none';
   throw new Error(`the kubeconfig has no ${kind} ${JSON.stringify(name)}; it has ${known}`);
+}
+
+function extrasOf({ raw }: ReturnType<typeof loadFile>, userName: string): z.output<typeof extrasSchema> {
+  const user = raw.users.find((each) => each.name === userName)?.user;
+  return parseObject(extrasSchema, user ?? {}, `the kubeconfig's user ${userName}`);
 }
 
 function noKubeconfig({ KUBECONFIG }: ProcessFacts['env']): Error {
@@ -127,19 +136,29 @@ export function loadKubeconfig(choice: KubeconfigChoice, caller: ProcessFacts = 
   const user = context.user ? firstNamed('user', context.user, all('users')) : { name: 'anonymous' };
   const home = files.find(({ config }) => config.users.includes(user));
   const locate = (path: string): string => resolve(dirname(home?.path ?? ''), path);
-  const rawUser = home?.raw.users.find((each) => each.name === user.name)?.user;
-  const { exec, tokenFile, ...extras } = parseObject(extrasSchema, rawUser ?? {}, `the kubeconfig's user ${user.name}`);
+  const { exec, tokenFile, ...extras } = home ? extrasOf(home, user.name) : extrasSchema.parse({});
+  const savedToken = (): string | undefined =>
+    home && extrasOf(loadFile(home.path), user.name)['auth-provider']?.config?.['id-token'];
+  const oidc =
+    extras['auth-provider']?.name === 'oidc' ? new OidcLogin(savedToken, { paths, context: name }, caller) : undefined;
   // A bare name is looked up on PATH.
   const command = (given: string): string => (/[/\\]/.test(given) ? locate(given) : given);
   const { cluster: info } = exportCluster(cluster) as { cluster: object };
   const plugin = exec && new ExecPlugin({ ...exec, command: command(exec.command) }, info, caller);
-  const config = new UserConfig({ ...extras, tokenFile: tokenFile && locate(tokenFile) }, plugin);
+  const config = new UserConfig({ ...extras, tokenFile: tokenFile && locate(tokenFile) }, plugin ?? oidc);
   config.loadFromOptions({
     currentContext: name,
     contexts: [{ ...context, user: user.name }],
     // client-node takes a plain HTTP server, such as kubectl proxy, only with this set.
     clusters: [{ ...cluster, skipTLSVerify: cluster.skipTLSVerify || cluster.server.startsWith('http:') }],
-    users: [{ ...user, exec: undefined, token: tokenFile ? undefined : extras.token }],
+    users: [
+      {
+        ...user,
+        ...(oidc && { authProvider: undefined }),
+        exec: undefined,
+        token: tokenFile ? undefined : extras.token,
+      },
+    ],
   });
   return config;
 }

@@ -2,7 +2,7 @@ import type { NodeFacts } from '../core/model.js';
 import { LOCK_ANNOTATION } from '../core/names.js';
 import { ApiError } from './api-error.js';
 import { type KubeApi, MERGE_PATCH } from './api.js';
-import { type GuardMessage, summariesOf, warningsIn } from './guard-messages.js';
+import { type GuardMessage, saysCode, warningsIn } from './guard-messages.js';
 
 /** Longer than the webhook's own timeout. */
 const ADMITTED_WITHIN_MS = 12_000;
@@ -29,7 +29,7 @@ export async function setLock(
       api.with({ headers: MERGE_PATCH, timeoutMs: ADMITTED_WITHIN_MS }),
     );
     const warnings = warningsIn(headers);
-    return summariesOf(warnings, 'Locked').length > 0
+    return saysCode(warnings, 'Locked')
       ? { outcome: 'locked', warnings: warnings.map(({ text }) => text) }
       : { outcome: 'unheard' };
   } catch (error) {

@@ -91,6 +91,29 @@ export const nodeSchema = z
     kubeletVersion: status?.nodeInfo?.kubeletVersion ?? '',
   }));
 
+const containerStatusSchema = z.object({
+  ready: z.boolean().default(false),
+  restartCount: z.number().default(0),
+  state: z
+    .object({
+      waiting: z.object({ reason: z.string().nullish() }).nullish(),
+      running: z.object({ startedAt: timestamp.nullish() }).nullish(),
+    })
+    .nullish(),
+});
+
+type ContainerStatus = z.output<typeof containerStatusSchema>;
+
+/** Between two back-offs a failing container runs for a moment, or has just ended. */
+function keepsFailing({ ready, restartCount, state }: ContainerStatus): boolean {
+  return state?.waiting?.reason === 'CrashLoopBackOff' || (!ready && restartCount >= 3);
+}
+
+function lastStart(statuses: ContainerStatus[] = []): number | undefined {
+  const times = statuses.flatMap(({ state }) => state?.running?.startedAt ?? []);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
 export const podSchema = z
   .object({
     metadata: metadataSchema,
@@ -100,7 +123,7 @@ export const podSchema = z
         conditions,
         phase: z.string().optional(),
         podIP: z.string().optional(),
-        containerStatuses: listOf(z.object({ restartCount: z.number().default(0) })),
+        containerStatuses: listOf(containerStatusSchema),
       })
       .nullish(),
   })
@@ -114,6 +137,8 @@ export const podSchema = z
     ready: isReady(status),
     running: status?.phase === 'Running',
     restarted: status?.containerStatuses.some(({ restartCount }) => restartCount > 0) ?? false,
+    crashLooping: status?.containerStatuses.some(keepsFailing),
+    startedAt: lastStart(status?.containerStatuses),
     nodeName: spec?.nodeName,
     createdAt: metadata.creationTimestamp ?? undefined,
     unready: status?.conditions.some(({ type, status: value }) => type === 'Ready' && value === 'False'),

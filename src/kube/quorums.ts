@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { DIAGNOSES } from '../core/model.js';
 import { staleAfter } from '../core/conditions.js';
 import type { FindingCode } from '../core/findings/finding.js';
 import { MAINTENANCE_STATES } from '../core/maintenance.js';
@@ -16,6 +17,9 @@ const optionalText = text.optional();
 const optionalNumber = z.number().optional();
 const optionalTime = text.refine((time) => !Number.isNaN(Date.parse(time))).optional();
 
+/** A later release may publish one that this one does not know. */
+const diagnosis = z.enum(DIAGNOSES).optional().catch(undefined);
+
 const memberSchema = z.object({
   id: text,
   name: text,
@@ -24,6 +28,7 @@ const memberSchema = z.object({
   learner: z.boolean(),
   leader: z.boolean(),
   health: z.enum(['healthy', 'unknown', 'silent']),
+  diagnosis,
   contact: z.enum(['full', 'partial', 'fault', 'none']),
   detail: optionalText,
   heardByLeader: z.boolean().optional(),
@@ -55,6 +60,7 @@ const reportSchema = z.object({
   state: text,
   reachable: z.boolean(),
   cause: optionalText,
+  diagnosis,
   quorate: z.boolean(),
   clusterId: optionalText,
   voters: z.number(),

@@ -1,4 +1,4 @@
-import type { V1Container, V1StatefulSet } from '@kubernetes/client-node';
+import type { V1Container, V1ObjectMeta, V1StatefulSet } from '@kubernetes/client-node';
 import { MAX_MEMBERS } from '../core/limits.js';
 import type { PodFacts, StatefulSetFacts } from '../core/model.js';
 import { CREDENTIALS_ANNOTATION, OVERRIDE_ANNOTATION } from '../core/names.js';
@@ -66,6 +66,8 @@ function factsOf({ metadata, spec }: V1StatefulSet, etcd: V1Container): Stateful
     override: metadata?.annotations?.[OVERRIDE_ANNOTATION],
     scalingDeletesClaims: claims.length > 0 && spec?.persistentVolumeClaimRetentionPolicy?.whenScaled === 'Delete',
     losesDataWithPod: template.losesDataWithPod(pod, etcd, claims),
+    isServerSideApplied: metadata?.managedFields?.some(({ operation }) => operation === 'Apply'),
+    container: etcd.name,
     credentials: template.credentialsOf(pod, etcd),
   };
 }
@@ -84,12 +86,21 @@ async function readPods(api: KubeApi, namespace: string, name: string, { spec }:
   );
 }
 
-/** Those that have been deleted, and go as soon as their Pods stop. */
-async function readTerminatingClaims(api: KubeApi, namespace: string): Promise<string[]> {
+async function readClaims(api: KubeApi, namespace: string): Promise<V1ObjectMeta[]> {
   const request = { namespace, limit: MAX_CLAIMS };
   const listing = api.core.listNamespacedPersistentVolumeClaim(request, api.with({ headers: METADATA_LIST }));
   const { items = [] } = (await unlessStatus([403], listing)) ?? {};
-  return items.flatMap(({ metadata }) => (metadata?.deletionTimestamp ? (metadata.name ?? []) : []));
+  return items.flatMap(({ metadata }) => metadata ?? []);
+}
+
+function withClaims(pod: PodFacts, templates: string[], claims: V1ObjectMeta[]): PodFacts {
+  const own = claims.filter(({ name }) => templates.some((each) => name === `${each}-${pod.name}`));
+  const times = own.flatMap(({ creationTimestamp: at }) => (at ? new Date(at).getTime() : []));
+  return {
+    ...pod,
+    terminatingClaim: own.find(({ deletionTimestamp }) => deletionTimestamp)?.name,
+    claimCreatedAt: times.length > 0 ? Math.max(...times) : undefined,
+  };
 }
 
 /** Undefined when the StatefulSet does not exist. */
@@ -103,16 +114,13 @@ export async function readStatefulSet(
   const etcd = template.etcdContainerOf(podSpec) ?? podSpec?.containers[0];
   if (!object || !etcd) return undefined;
   const set = factsOf(object, etcd);
-  const [pods, terminating] = await Promise.all([
+  const [pods, claims] = await Promise.all([
     readPods(api, namespace, name, object),
-    set.claims.length > 0 ? readTerminatingClaims(api, namespace) : ([] as string[]),
+    set.claims.length > 0 ? readClaims(api, namespace) : [],
   ]);
   return {
     set,
-    pods: pods.map((pod) => ({
-      ...pod,
-      terminatingClaim: set.claims.map((claim) => `${claim}-${pod.name}`).find((claim) => terminating.includes(claim)),
-    })),
+    pods: pods.map((pod) => withClaims(pod, set.claims, claims)),
     serving: {
       schemes: template.schemesOf(etcd),
       port: template.clientPortOf(etcd),

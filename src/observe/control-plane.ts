@@ -5,7 +5,7 @@ import type { EtcdProbe, KnownSnapshots, NodeFacts, ProbedMember } from '../core
 import { CONTROL_PLANE_QUORUM } from '../core/names.js';
 import { hasRoleLabel, looksLikeEtcdHost, primaryAddress } from '../core/nodes.js';
 import type { NodeSource, QuorumContent } from '../core/ports.js';
-import { detectProfile } from '../core/profiles/detection.js';
+import { electionMsOf, detectProfile } from '../core/profiles/detection.js';
 import type { Profile } from '../core/profiles/profile.js';
 import { withSaved } from '../core/snapshots.js';
 import { controlPlaneView } from '../core/view-builder.js';
@@ -116,6 +116,7 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
       now,
       etcd,
       hosts,
+      apiServerAnswered: true,
       ...storedFacts(stored),
       profile,
       topology,
@@ -144,7 +145,7 @@ export class ControlPlaneObserver implements Observer<ControlPlaneView> {
       (topology === 'External' && !unguarded && (await this.external.hasMemberOn(hosts, profile, own)));
     if (!isStacked) return { etcd: NO_STACKED_ETCD, topology, externalEndpoints };
     const published = stored?.report?.members.flatMap(({ clientURLs }) => clientURLs) ?? [];
-    const deadline = Math.min(until, clock.now() + profile.electionMs);
+    const deadline = Math.min(until, clock.now() + electionMsOf(profile, externalEndpoints));
     const etcd = await this.tracker.probe([...own, ...published], deadline, this.memberlessUrls(), signal);
     return { ...unlessShim(etcd), externalEndpoints };
   }

@@ -81,9 +81,11 @@ export type Happening =
   /** It is no longer on its way out: its reservation has ended, or its new Pod may start. */
   | { type: 'kept'; member: string }
   /** It has left etcd's list, by the guard's call unless `by` names another, who acted for the Node `host`. */
-  | { type: 'removed'; member: string; by?: 'distribution' | 'machine controller'; host?: string }
+  | { type: 'removed'; member: string; by?: 'distribution' | 'machine controller' | 'operator'; host?: string }
   /** An operator took a printed step, and tried again what they wanted: to remove the members in `meant`, if any. */
   | { type: 'followed'; step: string; meant: string[]; since: number }
+  /** An operator followed `status` to the end. `left` is what it still said then, and `refused` the commands that failed. */
+  | { type: 'mended'; steps: number; left?: string; refused: string[] }
   /** The delete of its volume claim was admitted. */
   | { type: 'lost data'; member: string; since: number }
   | { type: 'began'; system: string }

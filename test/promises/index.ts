@@ -1,4 +1,5 @@
 import { adviceIsSafe } from './advice-is-safe.js';
+import { adviceMakesProgress } from './advice-makes-progress.js';
 import type { History } from './history.js';
 import { policyHolds } from './policy-holds.js';
 import { quorumHolds } from './quorum-holds.js';
@@ -21,7 +22,7 @@ export const PROMISES = {
 
 export type PromiseName = keyof typeof PROMISES;
 
-export const CHECKERS = { ...PROMISES, 'Advice is safe': adviceIsSafe };
+export const CHECKERS = { ...PROMISES, 'Advice is safe': adviceIsSafe, 'Advice makes progress': adviceMakesProgress };
 
 export interface Violation {
   promise: keyof typeof CHECKERS;

@@ -14,7 +14,7 @@ deleting a Node while another is cordoned:
 a host that has just gone off, and whose Node is still Ready:
   { members: { cp3: { silentFor: 12s } }, delete: cp3, expect: refuse NodeNotCordoned, says: [is still Ready, kubectl cordon cp3 && kubectl delete node cp3], never: [still in service, drain] }
 the override on k3s:
-  { system: k3s, members: { cp3: silent }, delete: cp2, expect: refuse QuorumAtRisk, says: [k3s then removes its member all the same] }
+  { system: k3s, members: { cp3: { silentFor: 20m } }, delete: cp2, expect: refuse QuorumAtRisk, says: [k3s then removes its member all the same] }
 an eviction while another Pod crash-loops with no member:
   { system: statefulset, members: { etcd-2: null }, evict: etcd-1, expect: refuse QuorumAtRisk, first: Recover Pod etcd-2, never: [Add a member] }
 removing a member that answers:

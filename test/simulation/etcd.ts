@@ -1,7 +1,16 @@
 import type { History } from '../promises/history.js';
+import type { Alarm } from './source.js';
 
 /** The way from the guard to a member's client port. None of these affects its peers. */
-export type Path = 'open' | 'slow' | 'dropped' | 'rejected' | 'bad certificate';
+export type Path = 'open' | 'slow' | 'dropped' | 'rejected' | keyof typeof TURNED_AWAY;
+
+/** The ways on which the guard gets an error that says nothing about the member, each with that error's symptom. */
+export const TURNED_AWAY = {
+  'bad certificate': 'certificate',
+  'expired certificate': 'certificate',
+  'no name': 'no-name',
+  'no login': 'login',
+} as const;
 
 export interface Member {
   id: string;
@@ -40,6 +49,9 @@ export class SimulatedEtcd {
   members: Member[] = [];
   clusterId = 'c1';
   leader = '';
+  alarms: Alarm[] = [];
+  /** The members whose databases are at their quota. */
+  full: string[] = [];
   position = { raftIndex: 300, revision: 200 };
   private made = 0;
 
@@ -54,6 +66,12 @@ export class SimulatedEtcd {
     let margin = 0;
     for (const member of this.members) if (!member.learner && member !== removed) margin += takesPart(member) ? 1 : -1;
     return margin > 0;
+  }
+
+  /** Whether there would be a quorum with this member stopped, and still listed. */
+  survivesStopOf(stopped: Member): boolean {
+    const voters = this.members.filter(({ learner }) => !learner);
+    return 2 * voters.filter((member) => member !== stopped && takesPart(member)).length > voters.length;
   }
 
   /** Each write takes a raft entry and a revision. */
@@ -126,7 +144,7 @@ export class SimulatedEtcd {
     this.drop(id);
   }
 
-  drop(id: string, by?: 'distribution' | 'machine controller', host?: string): void {
+  drop(id: string, by?: 'distribution' | 'machine controller' | 'operator', host?: string): void {
     this.members = this.members.filter((member) => member.id !== id);
     this.history.flag('voter', id, false);
     this.history.flag('down', id, true);

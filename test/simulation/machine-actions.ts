@@ -4,7 +4,7 @@ import { type Action, createRemoval, register } from './node-actions.js';
 import { putPod } from './pod-actions.js';
 import type { World } from './world.js';
 
-function setReady(world: World, { host }: Member, ready: boolean): void {
+export function setReady(world: World, { host }: Member, ready: boolean): void {
   const pod = world.api.objects.pods.find(({ name, running }) => name === host && running);
   if (pod?.ready === !ready) putPod(world, host, { ...pod, ready });
   if (world.apiIsUp && world.api.node(host)?.ready === !ready) world.api.updateNode(host, { ready });
@@ -34,7 +34,7 @@ export const reviveOne: Action = (world) => {
   if (down.length > 0) powerOn(world, world.random.pick(down));
 };
 
-const obstruct =
+export const obstruct =
   (path: Path, fault: string): Action =>
   (world, _, member) => {
     world.fault(fault, member.id);

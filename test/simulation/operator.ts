@@ -1,4 +1,4 @@
-import { runCommandLine } from './commands.js';
+import { onlyLooks, runCommandLine } from './commands.js';
 import { applies } from './conditions.js';
 import type { Deployment } from './deployment.js';
 import { membersOfNode } from './intent.js';
@@ -39,6 +39,8 @@ function pickGoal(world: World, guard: Deployment): Goal {
   return { meant, attempt: async () => stepsIn(await deleteNode(world, guard, name)) };
 }
 
+const isRunnable = (command: string): boolean => !onlyLooks(command) && !/^(kubeadm|etcd-guard recover)/.test(command);
+
 /** Time passes, in which a machine that was only rebooting may return. */
 async function wait(world: World): Promise<void> {
   await world.scheduler.sleep(WAIT_MS);
@@ -59,10 +61,12 @@ export async function followAdvice(world: World, guard: Deployment): Promise<voi
     const step = steps.find(
       (candidate, index) => (index === 0 || candidate.text.startsWith('If')) && applies(world, candidate, meant),
     );
-    await (step?.command === undefined ? wait(world) : runCommandLine(world, guard, step.command));
+    // What takes the operator's own hands is left to mending.ts.
+    const command = step?.command !== undefined && isRunnable(step.command) ? step.command : undefined;
+    await (command === undefined ? wait(world) : runCommandLine(world, guard, command));
     await guard.reconcile();
     steps = await attempt();
-    history.add({ type: 'followed', step: step?.command ?? 'wait', meant, since });
-    if (step?.command === undefined && world.random.chance(0.6)) return;
+    history.add({ type: 'followed', step: command ?? 'wait', meant, since });
+    if (command === undefined && world.random.chance(0.6)) return;
   }
 }

@@ -32,6 +32,8 @@ function isRelevant({ name, labels, annotations, finalizers }: ports.NodeFacts, 
   );
 }
 
+const BITNAMI = { rejoins: 'by-state', initialClusterState: 'existing' } as const;
+
 /** `skewMs` is how far ahead this process's wall clock is. */
 export function portsOver(world: World, link: Link, skewMs: number): Ports {
   const { api, etcd, history, random, scheduler } = world;
@@ -101,7 +103,7 @@ export function portsOver(world: World, link: Link, skewMs: number): Ports {
       isNamespaceGoing: () => Promise.resolve(false),
       read: () =>
         link.toApi(() => ({
-          set: { uid: 'set', claims: ['data'], preStopRemovesMember: false, ...api.objects.set },
+          set: { uid: 'set', claims: ['data'], preStopRemovesMember: false, ...BITNAMI, ...api.objects.set },
           pods: api.objects.pods,
           seeds: [],
         })),

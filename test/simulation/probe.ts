@@ -1,11 +1,13 @@
-import { type Member, takesPart } from './etcd.js';
-import type { Contact, EtcdProbe } from './source.js';
+import { type Member, takesPart, TURNED_AWAY } from './etcd.js';
+import type { Contact, EtcdProbe, Symptom } from './source.js';
 import type { World } from './world.js';
 
 const VITALS = { version: '3.5.16', dbSizeBytes: 0, dbSizeInUseBytes: 0, raftLag: 0, latencyMs: 1 };
 
 const answers = ({ up, path }: Member): boolean => up && path === 'open';
-const isCutOff = ({ up, path }: Member): boolean => up && path !== 'open' && path !== 'bad certificate';
+const isCutOff = ({ up, path }: Member): boolean => up && path !== 'open' && !(path in TURNED_AWAY);
+const symptomOf = ({ up, path }: Member): Symptom | undefined =>
+  up ? TURNED_AWAY[path as keyof typeof TURNED_AWAY] : undefined;
 const isPortClosed = ({ up, path, refuses }: Member): boolean =>
   path === 'rejected' || (!up && refuses && path !== 'dropped');
 
@@ -36,12 +38,22 @@ export function probe(world: World): { result: EtcdProbe; timesOut: boolean } {
   const timesOut = etcd.members.some((member) =>
     answers(member) ? !reads(member) : member.started && !isPortClosed(member),
   );
-  if (!etcd.members.some(answers)) return { result: { reachable: false, cause: 'no answer' }, timesOut };
+  const certificates = etcd.members
+    .filter(({ up, path }) => up && path === 'expired certificate')
+    .map(({ name }) => ({ kind: 'server', holder: name, notAfter: '1970-01-01T00:00:00Z' }) as const);
+  if (!etcd.members.some(answers)) {
+    const symptoms = etcd.members.flatMap((member) => symptomOf(member) ?? []);
+    const noAnswer = symptoms.length === 0;
+    return { result: { reachable: false, cause: 'no answer', symptoms, noAnswer, certificates }, timesOut };
+  }
+  const { alarms } = etcd;
+  const isCorrupt = ({ id }: Member): boolean =>
+    alarms.some(({ memberId, type }) => memberId === id && type === 'CORRUPT');
   const quorate = etcd.members.some((member) => answers(member) && reads(member) && !member.learner);
   const counter = hasCounter(world);
   const contactOf = (member: Member): Contact => {
-    if (answers(member)) return reads(member) || member.learner ? 'full' : 'partial';
-    return member.up && member.path === 'bad certificate' ? 'fault' : 'none';
+    if (answers(member)) return (reads(member) || member.learner) && !isCorrupt(member) ? 'full' : 'partial';
+    return symptomOf(member) ? 'fault' : 'none';
   };
   const members = etcd.members.map((member) => {
     const contact = contactOf(member);
@@ -54,11 +66,12 @@ export function probe(world: World): { result: EtcdProbe; timesOut: boolean } {
       learner: member.learner,
       leader: quorate && member === leader,
       contact,
+      symptom: symptomOf(member),
       portClosed: (asked && isPortClosed(member)) || undefined,
       peerPortAnswers: (asked && member.up && !member.hidesPeerPort) || undefined,
       vitals: answers(member) ? { ...VITALS, ...etcd.position } : undefined,
       heardByLeader: asked && counter ? member.up && member.partition !== 'mute' : undefined,
     };
   });
-  return { result: { reachable: true, clusterId: etcd.clusterId, quorate, members, alarms: [] }, timesOut };
+  return { result: { reachable: true, clusterId: etcd.clusterId, quorate, members, alarms, certificates }, timesOut };
 }

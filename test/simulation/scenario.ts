@@ -4,6 +4,7 @@ import { Deployment } from './deployment.js';
 import * as drains from './drain-actions.js';
 import { renameHost, reuseAddress } from './host-actions.js';
 import * as machines from './machine-actions.js';
+import { mend } from './mending.js';
 import * as nodes from './node-actions.js';
 import { followAdvice } from './operator.js';
 import * as pods from './pod-actions.js';
@@ -203,7 +204,7 @@ export async function simulate(
   await world.scheduler.run();
   [world.faultRate, world.calm, world.onWatchEvent] = [0, true, () => undefined];
   if (world.mode === 'enforce' && random.chance(0.5)) {
-    world.scheduler.spawn(0, () => followAdvice(world, guard));
+    world.scheduler.spawn(0, () => (seed % 2 === 0 || actions ? followAdvice : mend)(world, guard));
     await world.scheduler.run();
   }
   await settle(world, guard);

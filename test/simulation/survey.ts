@@ -19,6 +19,7 @@ interface SurveyOptions extends Variation {
 const LABELS: Partial<Record<Entry['type'], string>> = {
   policy: 'histories with a policy',
   requested: 'removals requested by ID',
+  mended: 'histories mended by following the advice',
   bystander: 'requests that must never be refused',
   looked: 'looks that must change nothing',
 };

@@ -15,7 +15,7 @@ describe("a command's failure", () => {
   test.each([
     [
       new Refusal('QuorumAtRisk', 'cp2 is needed.', { details: ['  cp3 down'], steps }),
-      [1, 'QuorumAtRisk', 'QuorumAtRisk: ', 'cp2 is needed.\n  cp3 down\nLook:  etcd-guard status'],
+      [1, 'QuorumAtRisk', 'QuorumAtRisk: ', 'cp2 is needed.\nLook:  etcd-guard status\n  cp3 down'],
     ],
     [new Refusal('TimedOut', 'not done.', { exitCode: EXIT.unknown }), [3, 'TimedOut', 'TimedOut: ', 'not done.']],
     [new ClusterMismatch('they differ.', true), [1, 'ClusterMismatch', 'ClusterMismatch: ', 'they differ.']],

@@ -2,7 +2,7 @@ import { findingsOf } from '../../src/core/findings/index.js';
 import { nextRemovalStep } from '../../src/core/removal/step.js';
 import { nextSteps } from '../../src/core/wording/next-steps.js';
 import { stepLine } from '../../src/core/wording/text.js';
-import { describeVerdict, warningsOf } from '../../src/core/wording/verdicts.js';
+import { describeVerdict, warningOf } from '../../src/core/wording/verdicts.js';
 import { resultOf, verdictsOn } from '../scenarios/questions.js';
 import { ago, load, NOW, REQUEST_FILES, viewOf } from '../scenarios/scenario.js';
 
@@ -23,7 +23,7 @@ describe.each(REQUEST_FILES)('%s', (file) => {
         takesTurn || (isClaimedByWebhook && ['MemberWillBeRemoved', 'MemberWillStop'].includes(verdict.code));
       if (!('claims' in given) && !['cordon', 'scale'].includes(verdict.operation))
         expect(verdict.claim !== undefined).toBe(goes);
-      expect(warningsOf(verdict).join()).not.toMatch(/\n|undefined/);
+      expect(warningOf([verdict])).not.toMatch(/\n|undefined/);
     }
   });
 });

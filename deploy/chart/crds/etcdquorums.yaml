@@ -57,6 +57,7 @@ spec:
                 reachable: { type: boolean, description: Whether the member list can be read. }
                 cause: { type: string, description: Why the member list cannot be read. }
                 quorate: { type: boolean, description: Whether any member serves linearizable reads. }
+                diagnosis: { type: string, description: 'Why etcd cannot be read or takes no writes, such as NoQuorum.' }
                 clusterId: { type: string, description: 'etcd''s cluster ID, in lower-case hex.' }
                 voters: { type: integer, description: How many members vote. Learners do not. }
                 healthyVoters: { type: integer, description: How many voters serve linearizable reads. }
@@ -77,6 +78,7 @@ spec:
                       learner: { type: boolean, description: 'Whether it is a learner, which does not vote.' }
                       leader: { type: boolean, description: Whether it is etcd's leader. }
                       health: { type: string, description: 'healthy, unknown, or silent for a member that is down.' }
+                      diagnosis: { type: string, description: 'Why it is not a healthy voter, such as Restarting or Firewalled.' }
                       contact: { type: string, description: 'How far the probe got: full, partial, fault or none.' }
                       detail: { type: string, description: Why it is not healthy. }
                       heardByLeader: { type: boolean, description: 'It did not answer, and the leader is receiving from it.' }

@@ -38,4 +38,4 @@ spec:
     - apiVersion: etcdguard.dev/v1alpha1
       kind: EtcdQuorum
       current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
-      failed: status.conditions.exists(c, c.type == 'Ready' && c.status == 'False')
+      # No `failed`: that would end the wait at once, even for a member that is only restarting.

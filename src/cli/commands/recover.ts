@@ -7,6 +7,7 @@ import { planRecovery, type Recovery, type RecoveryFacts, type RecoveryRefusal }
 import { UsageError } from '../../core/runtime.js';
 import { describeSnapshot } from '../../core/wording/recovery.js';
 import type { Step } from '../../core/wording/text.js';
+import { archiveAt } from '../../etcd/snapshot-archive.js';
 import { verifySnapshotFile } from '../../etcd/snapshot-checksum.js';
 import { holdsKubernetes, snapshotMentions } from '../../etcd/snapshot-contents.js';
 import { HOW_TO_GO_DIRECT, whyNoDirectAccess } from '../../observe/access.js';
@@ -34,9 +35,18 @@ async function verifiedSnapshot({ snapshot, hostRoot = '' }: RecoverFlags): Prom
     throw new UsageError(
       'a container runtime cannot mount a path with a comma, a quote or a line break; rename the snapshot',
     );
-  await verifySnapshotFile(hostRoot + path).catch((cause: unknown) => {
+  const unusable = (cause: unknown): never => {
     throw new UsageError(`cannot restore from ${path}`, { cause });
-  });
+  };
+  const archive = await archiveAt(hostRoot + path).catch(unusable);
+  if (archive)
+    throw new UsageError(
+      `${path} is compressed, as a ${archive.format} file, so the snapshot in it cannot be checked.`,
+      {
+        steps: [{ text: 'Unpack it, and give the unpacked file to --snapshot', command: archive.unpack(path) }],
+      },
+    );
+  await verifySnapshotFile(hostRoot + path).catch(unusable);
   if (!(await holdsKubernetes(hostRoot + path)))
     throw new UsageError(`cannot restore from ${path}: it has no kube-system, so it is not of a control plane's etcd`);
   return path;

@@ -1,37 +1,22 @@
-import { expiredCertificates } from '../certificates.js';
+import { diagnoseEtcd, diagnoseMember } from '../diagnosis.js';
 import { isStarted } from '../health.js';
 import type { Member } from '../model.js';
-import { CREDENTIALS_ANNOTATION } from '../names.js';
 import { countVoters, majority } from '../quorum.js';
-import { isSplit, isStatefulSet, type View } from '../view.js';
-import { alarmSteps, describeAlarm, describeSplit, recoverySteps, splitSteps } from '../wording/cluster.js';
-import { grantSteps } from '../wording/credentials.js';
-import { removeMemberCommand, repairSteps } from '../wording/members.js';
-import { count, type Step } from '../wording/text.js';
+import { isSplit, type View } from '../view.js';
+import { alarmSteps, describeAlarm, describeSplit, etcdSteps, recoverySteps, splitSteps } from '../wording/cluster.js';
+import { growthSteps } from '../wording/growth.js';
+import { describeDiagnosis, removeMemberCommand } from '../wording/members.js';
+import { repairSteps } from '../wording/repair.js';
+import { count } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
-
-function accessSteps(view: View): Step[] {
-  if (!isStatefulSet(view))
-    return [
-      {
-        text: 'Check the etcd endpoints, the CA and client files (--cacert, --cert, --key), and the firewall on port 2379',
-      },
-    ];
-  if (view.missing)
-    return [{ text: "Unless it is yet to come, drop its entry from statefulSets in the chart's values" }];
-  if (view.set?.replicas === 0) return [{ text: 'It is scaled to zero. To start it, scale it back to its old size' }];
-  const text = `Check its Secrets, and its entry under statefulSets or its annotation ${CREDENTIALS_ANNOTATION}`;
-  return [{ text }, ...(view.isListed ? [] : grantSteps(view))];
-}
 
 /** The state of etcd as a whole. */
 export function clusterFindings(view: View): Finding[] {
   const { etcd, quorum } = view;
   if (!etcd.reachable) {
-    const firewall = { text: 'If a majority is running after all, look for a firewall on port 2379' };
-    const usual = etcd.noAnswer ? [...recoverySteps(view), firewall] : accessSteps(view);
-    const steps = expiredCertificates(etcd, view.now).length > 0 ? recoverySteps(view) : usual;
-    return [finding('EtcdUnreachable', quorum, `etcd cannot be read: ${etcd.cause}.`, steps)];
+    const doubt =
+      diagnoseEtcd(view) === 'NoQuorum' ? ' Quorum may be lost: a member that restarts without it answers nobody.' : '';
+    return [finding('EtcdUnreachable', quorum, `etcd cannot be read: ${etcd.cause}.${doubt}`, etcdSteps(view))];
   }
   const { voters, healthy, spare } = countVoters(view.members);
   const alarms = etcd.alarms.map((alarm) =>
@@ -44,12 +29,8 @@ export function clusterFindings(view: View): Finding[] {
     return [finding('QuorumLost', quorum, message, recoverySteps(view)), ...alarms];
   }
   if (spare > 0) return alarms;
-  const text =
-    healthy < voters
-      ? 'Stop nothing until the members that are not healthy are back, or replaced'
-      : 'Add members until there are three voters';
   const message = `${healthy} of ${count(voters, 'voter')} healthy: the next failure ends quorum.`;
-  return [...alarms, finding('NoFaultTolerance', quorum, message, [{ text }])];
+  return [...alarms, finding('NoFaultTolerance', quorum, message, growthSteps(view))];
 }
 
 /** The state of one member. `hostMayReturn`: having no host is normal for it, as for a Pod that is being recreated. */
@@ -81,5 +62,11 @@ export function memberFinding(
     return finding('StaleMember', member.id, message, remove('If its machine is gone for good, remove it'));
   }
   const state = member.health === 'silent' ? 'is unreachable' : `is of unknown health: ${member.detail ?? 'no answer'}`;
-  return finding('MemberUnhealthy', member.id, `Voter ${label} ${state}.`, repairSteps(view, member));
+  const why = describeDiagnosis(diagnoseMember(view, member));
+  return finding(
+    'MemberUnhealthy',
+    member.id,
+    `Voter ${label} ${state}${why === undefined ? '' : `; ${why}`}.`,
+    repairSteps(view, member),
+  );
 }

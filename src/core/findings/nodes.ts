@@ -1,7 +1,7 @@
 import { isIpAddress, parseMemberId } from '../addresses.js';
+import { moveOf } from '../diagnosis.js';
 import { JOIN_STEP_MS } from '../history.js';
-import { hasAddress, machinesIn } from '../matching.js';
-import { hostlessVoters, hostOf, memberOn, membersOn, suspectedOn, unplacedVoters } from '../members.js';
+import { hostlessVoters, memberOn, membersOn, suspectedOn, unplacedVoters } from '../members.js';
 import type { Member, NodeFacts } from '../model.js';
 import { MEMBER_ID_ANNOTATION } from '../names.js';
 import { hasRoleLabel, isAtEndpoint, isTerminating } from '../nodes.js';
@@ -10,6 +10,7 @@ import { countVoters, isHealthyVoter, isLeaving } from '../quorum.js';
 import { type RoleDrift, roleDrifts } from '../role-drift.js';
 import { type ControlPlaneView, endpointsByNode, isControlPlane, isListCurrent, type View } from '../view.js';
 import { pinStep, removeMemberCommand, unpinStep } from '../wording/members.js';
+import { moveSteps } from '../wording/repair.js';
 import { sh } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
 
@@ -67,21 +68,11 @@ function withoutNodeFinding(view: ControlPlaneView, member: Member<NodeFacts>): 
   return finding('MemberWithoutNode', member.id, message, steps);
 }
 
-/** etcd announces its client URLs at every start, but keeps its peer URLs until someone updates them. */
 function addressFinding(view: ControlPlaneView, member: Member<NodeFacts>): Finding[] {
-  const node = hostOf(member);
-  const agrees = ({ peerURLs, clientURLs }: Member): boolean =>
-    machinesIn(peerURLs).some((host) => machinesIn(clientURLs).includes(host));
-  const [peer] = machinesIn(member.peerURLs);
-  const [client] = machinesIn(member.clientURLs);
-  if (!node || peer === undefined || client === undefined || agrees(member) || ![peer, client].every(isIpAddress))
-    return [];
-  // Some clusters have a network for peers alone. There no member's URLs agree.
-  const others = view.members.filter((other) => other !== member && other.clientURLs.length > 0);
-  if (!others.some(agrees) || hasAddress(node, [peer]) || peer.includes(':') !== client.includes(':')) return [];
-  const message = `${describeMember(member)} serves clients at ${client}, and Node ${describeNode(node)} does not have its peer address ${peer}.`;
-  const text = `If the machine's address has changed, give the member its new peer URL with etcdctl member update ${member.id}`;
-  return [finding('MemberAddressChanged', member.id, message, [{ text }])];
+  const move = moveOf(view, member);
+  if (!move) return [];
+  const message = `${describeMember(member)} has moved to ${move.to}, but the other members still look for it at ${move.from}.`;
+  return [finding('MemberAddressChanged', member.id, message, moveSteps(view, member))];
 }
 
 /** Ready Nodes whose role says etcd, and that have no member. */

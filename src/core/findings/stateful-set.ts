@@ -1,3 +1,4 @@
+import { isRejoining } from '../diagnosis.js';
 import { isStarted } from '../health.js';
 import { membersOn, unplacedVoters } from '../members.js';
 import type { PodFacts } from '../model.js';
@@ -64,6 +65,7 @@ export function statefulSetFindings(view: StatefulSetView): Finding[] {
       certain &&
       (pod.running || pod.restarted || view.now - (pod.createdAt ?? view.now) > PENDING_MS) &&
       !isTerminating(pod) &&
+      !isRejoining(view, pod) &&
       isWanted(view, pod.name) &&
       membersOn(view.members, pod).length === 0,
   );

@@ -19,6 +19,7 @@ export const clusterApi: Profile = {
   memberRoleLabels: [CONTROL_PLANE_LABEL],
   remover: 'machine-controller',
   afterRemoval: undefined,
+  joinStep: { text: 'Add a member: raise the replicas of the KubeadmControlPlane, in the management cluster' },
   controllingMachine: (node) =>
     isOwnedByControlPlane(node) ? (machineOf(node) ?? { name: node.name, namespace: 'default' }) : undefined,
   recoverySteps: (plan) => [

@@ -34,6 +34,11 @@ export function profileOfNode(node: NodeFacts): Profile {
   return PROFILES.find((profile) => profile.recognises(node)) ?? kubeadm;
 }
 
+/** Kubespray's Nodes look like kubeadm's. What gives it away is an etcd on those Nodes that kubeadm calls external. */
+export function electionMsOf(profile: Profile, externalEndpoints: string[] | undefined): number {
+  return externalEndpoints ? Math.max(profile.electionMs, kubespray.electionMs) : profile.electionMs;
+}
+
 /** kine, which puts sqlite or SQL behind etcd's API, lists one member with ID 0. */
 export function isEtcdShim(members: { id: string }[]): boolean {
   return members.length === 1 && members[0]?.id === '0';

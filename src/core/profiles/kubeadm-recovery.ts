@@ -2,6 +2,7 @@ import { CONTROL_PLANE_LABEL } from '../names.js';
 import { sh } from '../wording/text.js';
 import {
   copyData,
+  BUMP_FLAGS,
   etcdIsAtLeast,
   MANIFESTS,
   manifestsAside,
@@ -49,15 +50,36 @@ function forceNewCluster(plan: RecoveryPlan): RecoveryStep[] {
   ];
 }
 
+/** containerd knows an image that was pulled by its digest under that digest alone, without the tag. */
+function imageOf({ layout: { image } }: RecoveryPlan): string {
+  if (image !== undefined) return sh`${image.replace(/:[^:/@]+@/, '@')}`;
+  return `"$(sed -n 's/:[^:/@]*@/@/; s/^ *image: //p' ${MANIFESTS}/etcd.yaml)"`;
+}
+
+/** An image that is pinned by digest may not tell its version. It is then asked which tool and which flags it has. */
+function restoreTool(plan: RecoveryPlan): { before: string[]; tool: string; flags: string[] } {
+  if ((plan.from.version ?? plan.layout.version) !== undefined)
+    return { before: [], tool: etcdIsAtLeast(plan, 6, 0) ? 'etcdutl' : 'etcdctl', flags: [] };
+  const run = `ctr --namespace k8s.io run --rm ${imageOf(plan)} etcd-tool-$(date +%s)`;
+  return {
+    before: [`tool=$(${run} etcdutl version >/dev/null 2>&1 && echo etcdutl || echo etcdctl) &&`],
+    tool: '"$tool"',
+    flags: [`$(${run} "$tool" snapshot restore --help | grep -q bump-revision && echo ${BUMP_FLAGS})`],
+  };
+}
+
 function restoreSnapshot(plan: RecoveryPlan): RecoveryStep[] {
   const { layout, snapshot = '' } = plan;
+  const { before, tool, flags } = restoreTool(plan);
   const restore = [
+    ...before,
     'ctr --namespace k8s.io run --rm',
     sh`--mount ${`type=bind,src=${snapshot},dst=/snapshot.db,options=rbind:ro`}`,
     sh`--mount ${`type=bind,src=${layout.dataDir},dst=${layout.dataDir},options=rbind:rw`}`,
-    layout.image === undefined ? `"$(sed -n 's/^ *image: //p' ${MANIFESTS}/etcd.yaml)"` : sh`${layout.image}`,
+    imageOf(plan),
     // A container that a reboot has cut short keeps its name.
-    `etcd-restore-$(date +%s) ${etcdIsAtLeast(plan, 6, 0) ? 'etcdutl' : 'etcdctl'} snapshot restore /snapshot.db`,
+    `etcd-restore-$(date +%s) ${tool} snapshot restore /snapshot.db`,
+    ...flags,
   ];
   return [
     onSurvivor(plan, "unpack the snapshot, with etcd's own image", unpackSnapshot(plan, restore.join(' '))),

@@ -43,6 +43,15 @@ export const kubeadm: Profile = {
     RESTART_CONTROL_PLANE,
   ],
   etcdctlPrefix: (name) => sh`kubectl exec --namespace kube-system ${`etcd-${name}`} --`,
+  logStep: (name) => ({
+    text: `Read the log of etcd on ${name}`,
+    command: sh`kubectl logs ${`etcd-${name}`} --namespace kube-system --tail 100`,
+  }),
+  joinStep: {
+    text: 'Add a member: on a control-plane host, print the command that joins a new one',
+    command:
+      'kubeadm token create --print-join-command --certificate-key "$(kubeadm init phase upload-certs --upload-certs | tail -n 1)"',
+  },
   adminKubeconfig: ADMIN_KUBECONFIG,
   apiServerManifest: `${MANIFESTS}/kube-apiserver.yaml`,
   afterRemoval: (name) =>

@@ -1,7 +1,7 @@
 import { kubeadmRecovery } from './kubeadm-recovery.js';
 import { kubeadm, RESTART_CONTROL_PLANE } from './kubeadm.js';
 import { ETCD_ENV, kubesprayRecovery } from './kubespray-recovery.js';
-import type { Profile } from './profile.js';
+import { type Profile, SLOW_ELECTION_MS } from './profile.js';
 
 const SSL = '/etc/ssl/etcd/ssl';
 
@@ -22,6 +22,9 @@ export const kubespray: Profile = {
     RESTART_CONTROL_PLANE,
   ],
   etcdctlPrefix: undefined,
+  logStep: (name) => ({ text: `On ${name}, read etcd's log`, command: 'journalctl --unit etcd --lines 100' }),
+  joinStep: { text: "Add a member: put a new host at the end of the inventory's etcd group, and run cluster.yml" },
+  electionMs: SLOW_ELECTION_MS,
   afterRemoval: (name) => `run remove-node.yml for ${name}, and cluster.yml once it is out of the inventory`,
   etcdEnvFile: ETCD_ENV,
   // With etcd_deployment_type: kubeadm, etcd is kubeadm's static Pod after all.

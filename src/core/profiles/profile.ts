@@ -27,6 +27,10 @@ export interface System {
   beforeRemoval?(nodeName: string, mustRun: boolean): string;
   /** What is left to do on a host whose member has been removed. */
   afterRemoval?(nodeName: string): string;
+  /** Where to read why etcd fails on this Node. */
+  logStep?(nodeName: string): Step;
+  /** How to add a member. */
+  joinStep?: Step;
   /** The Machine whose controller owns this Node's member, so that nobody else may take it out. */
   controllingMachine?(node: NodeFacts): Machine | undefined;
 }
@@ -80,6 +84,9 @@ export interface Profile extends System {
   /** How long healthy members may fail reads while they elect a leader. */
   electionMs: number;
 }
+
+/** For an election timeout of 5 s, which raft randomises up to twice that. */
+export const SLOW_ELECTION_MS = 11_500;
 
 export function hasMemberRole(profile: Profile, node: NodeFacts): boolean {
   return profile.memberRoleLabels.some((label) => label in node.labels);

@@ -1,7 +1,7 @@
 import type { NodeFacts } from '../model.js';
 import { ETCD_LABEL, MEMBER_ID_ANNOTATION } from '../names.js';
 import { hasRoleLabel } from '../nodes.js';
-import type { Distribution, Profile } from './profile.js';
+import { type Distribution, type Profile, SLOW_ELECTION_MS } from './profile.js';
 import { rancherRecovery } from './rancher-recovery.js';
 
 const FINALIZER_OWNERS = {
@@ -70,11 +70,15 @@ function rancherProfile(
         command: `systemctl restart ${hasQuorum ? '' : '--no-block '}${SERVICES[name].unit}`,
       },
     ],
+    logStep: (node) => ({
+      text: `On ${node}, read its log`,
+      command: `journalctl --unit ${SERVICES[name].unit} --lines 100`,
+    }),
+    joinStep: { text: `Add a member: start ${title} on a new server, with this cluster's "server:" and "token:"` },
     beforeRemoval: (node, mustRun) => keepFromRejoining(SERVICES[name].unit, node, mustRun),
     snapshotRecords: { group: 'k3s.cattle.io', version: 'v1', plural: 'etcdsnapshotfiles' },
     adminKubeconfig: `/etc/rancher/${name}/${name}.yaml`,
-    // Its election timeout is 5 s, which raft randomises up to twice that.
-    electionMs: 11_500,
+    electionMs: SLOW_ELECTION_MS,
     etcdDataDir: `/var/lib/rancher/${name}/server/db/etcd`,
     recoverySteps: (plan) => rancherRecovery(SERVICES[name], plan),
   };

@@ -8,7 +8,7 @@ import type { RecoveryPlan } from './recovery-plan.js';
 export const MANIFESTS = '/etc/kubernetes/manifests';
 const STATIC_PODS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 /** As etcd's guide has it for Kubernetes: more than a week of writes at 1,500 a second. */
-const REVISION_BUMP = 1_000_000_000;
+export const BUMP_FLAGS = '--bump-revision 1000000000 --mark-compacted';
 
 export const manifestsAside = ({ stamp }: RecoveryPlan): string => `/etc/kubernetes/before-recovery-${stamp}`;
 const backupOf = ({ layout, stamp }: RecoveryPlan): string => `${layout.dataDir}-before-recovery-${stamp}`;
@@ -81,7 +81,7 @@ export function unpackSnapshot(plan: RecoveryPlan, restore: string): string {
     restore,
     sh`--data-dir ${restored} --name ${name} --initial-cluster ${`${name}=${peerURL}`}`,
     sh`--initial-advertise-peer-urls ${peerURL} --initial-cluster-token ${`recovered-${plan.stamp}`}`,
-    ...(etcdIsAtLeast(plan, 5, 10) ? [`--bump-revision ${REVISION_BUMP} --mark-compacted`] : []),
+    ...(etcdIsAtLeast(plan, 5, 10) ? [BUMP_FLAGS] : []),
     '&& sync',
   ].join(' ');
 }

@@ -4,6 +4,7 @@ import type { System } from './profile.js';
 export const statefulSet: System = {
   name: 'statefulset',
   title: 'the StatefulSet',
+  joinStep: { text: 'Add a member: raise the number of replicas in the way that its chart documents' },
 };
 
 export const PRESTOP_FIX = "Set the chart's value removeMemberOnContainerTermination=false, or upgrade to chart 11";

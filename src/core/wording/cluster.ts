@@ -1,8 +1,12 @@
 import { expiredCertificates } from '../certificates.js';
+import { diagnoseEtcd } from '../diagnosis.js';
 import { hasAddress, machinesIn } from '../matching.js';
 import type { Alarm, Member, Topology } from '../model.js';
-import { alarmsIn, isControlPlane, isStatefulSet, nodesOf, type View } from '../view.js';
+import { alarmsIn, isControlPlane, isStatefulSet, nodesOf, type StatefulSetView, type View } from '../view.js';
+import { accessSteps } from './access.js';
+import { renewalSteps } from './certificates.js';
 import { labelOf } from './members.js';
+import { corruptionSteps } from './repair.js';
 import { reclaimSteps } from './space.js';
 import { scaleBackSteps, withoutRestoring, wouldRestore } from './stateful-set.js';
 import { sh, type Step } from './text.js';
@@ -41,11 +45,7 @@ export function alarmSteps(view: View, alarm: Alarm): Step[] {
       ? reclaimSteps(view)
       : [{ text: 'The steps for the first NOSPACE alarm end this one too' }];
   if (alarm.type !== 'CORRUPT') return [{ text: "Read that member's log, then disarm the alarm with etcdctl" }];
-  const member = memberWith(view, alarm);
-  const compare = 'Compare the members with etcdctl endpoint hashkv --cluster';
-  return member
-    ? [{ text: `Keep the other members running, replace ${labelOf(member)}, then disarm the alarm with etcdctl` }]
-    : [{ text: `${compare}; replace any whose hash differs, then disarm the alarm with etcdctl` }];
+  return corruptionSteps(view, alarm.memberId);
 }
 
 /** Which hosts answer for which cluster. */
@@ -76,13 +76,57 @@ export function splitSteps(view: View | undefined): Step[] {
   ];
 }
 
+function stoppedSteps({ missing }: StatefulSetView): Step[] {
+  return missing
+    ? [{ text: "Unless it is yet to come, drop its entry from statefulSets in the chart's values" }]
+    : [{ text: 'It is scaled to zero. To start it, scale it back to its old size' }];
+}
+
+function firewallStep(view: View): Step {
+  return isStatefulSet(view)
+    ? {
+        text: "Its Pods are Ready, so let the guard reach their client port. Look at the namespace's NetworkPolicies",
+        command: sh`kubectl get networkpolicies --namespace ${view.namespace}`,
+      }
+    : {
+        text: 'The API server works, so etcd does too. Look for a firewall on port 2379 between the guard and the members',
+      };
+}
+
+/** For an etcd that cannot be read, or has no quorum. */
+export function etcdSteps(view: View): Step[] {
+  const diagnosis = diagnoseEtcd(view);
+  switch (diagnosis) {
+    case 'CertificateExpired':
+      return recoverySteps(view);
+    case 'NoQuorum':
+      return view.etcd.reachable
+        ? recoverySteps(view)
+        : [...recoverySteps(view), { text: 'If a majority is running after all, look for a firewall on port 2379' }];
+    case 'Firewalled':
+      return [firewallStep(view)];
+    case 'CertificateWrong':
+    case 'NameNotResolving':
+    case 'LoginNeeded':
+    case 'NoCredentials':
+      return accessSteps(view, diagnosis);
+    default:
+      if (!isStatefulSet(view))
+        return [{ text: "Check etcd's endpoints, and the guard's CA and client files", command: 'etcd-guard doctor' }];
+      if (diagnosis === 'Stopped') return stoppedSteps(view);
+      return [
+        {
+          text: 'Look at its Pods',
+          command: sh`kubectl describe statefulset ${view.name} --namespace ${view.namespace}`,
+        },
+        ...accessSteps(view, 'NoCredentials'),
+      ];
+  }
+}
+
 export function recoverySteps(view: View): Step[] {
-  if (expiredCertificates(view.etcd, view.now).length > 0)
-    return [
-      {
-        text: 'Renew the expired certificates before anything else; etcd-guard status has the steps, under EtcdCertificateExpired',
-      },
-    ];
+  const expired = expiredCertificates(view.etcd, view.now);
+  if (expired.length > 0) return renewalSteps(view, expired);
   const scaleBack = isStatefulSet(view) ? scaleBackSteps(view) : [];
   if (scaleBack.some(({ command }) => command)) return scaleBack;
   if (isStatefulSet(view) && wouldRestore(view))

@@ -1,24 +1,16 @@
+import { diagnoseMember } from '../diagnosis.js';
 import { formatDuration } from '../duration.js';
 import { isStarted } from '../health.js';
 import { maintenanceOf } from '../maintenance.js';
 import { nameEvidence } from '../matching.js';
 import { hostOf, isCordoned, isInUnreadyPod, isOverridden } from '../members.js';
-import type { Health, Host, Member, NodeFacts } from '../model.js';
+import type { DiagnosisCode, Health, Host, Member, NodeFacts } from '../model.js';
 import { CONTROL_PLANE_QUORUM, MEMBER_ID_ANNOTATION, OVERRIDE_ANNOTATION } from '../names.js';
-import { hasRoleLabel, isPod } from '../nodes.js';
-import { isScaledAway, podNameOf } from '../ordinals.js';
+import { hasRoleLabel } from '../nodes.js';
 import { controlPlaneMachineOf, type Machine, MACHINES } from '../profiles/machines.js';
-import { checkRule, isLeavingForGood } from '../quorum.js';
-import {
-  type ControlPlaneView,
-  isListCurrent,
-  isStatefulSet,
-  nodeNamed,
-  type StatefulSetView,
-  type View,
-} from '../view.js';
+import { isLeavingForGood } from '../quorum.js';
+import { type ControlPlaneView, nodeNamed, type View } from '../view.js';
 import { describeMaintenance } from './maintenance.js';
-import { rejoinSteps, scaleBackSteps } from './stateful-set.js';
 import { columns, sh, type Step } from './text.js';
 
 /** What an operator knows the member as. */
@@ -46,6 +38,18 @@ function describeAbsence(view: View, member: Member): string | undefined {
   return isCordoned(member) ? 'cordoned' : undefined;
 }
 
+/** The causes that a member's health does not already say. */
+const DIAGNOSIS_WORDS: Partial<Record<DiagnosisCode, string>> = {
+  CrashLooping: 'crash-looping',
+  DataLost: 'its data is lost',
+  AddressChanged: 'its address has changed',
+  CertificateExpired: 'its certificate has expired',
+};
+
+export function describeDiagnosis(diagnosis: DiagnosisCode | undefined): string | undefined {
+  return diagnosis && DIAGNOSIS_WORDS[diagnosis];
+}
+
 export function stateOf(view: View, member: Member): string {
   const { now } = view;
   const age =
@@ -54,6 +58,7 @@ export function stateOf(view: View, member: Member): string {
     isStarted(member) ? describeHealth(member.health) + age : 'unstarted',
     member.leader && 'leader',
     member.learner && 'learner',
+    describeDiagnosis(diagnoseMember(view, member)),
     describeAbsence(view, member),
     isOverridden(member) && 'overridden',
     { one: false, none: 'unmatched', ambiguous: 'ambiguous' }[member.match.kind],
@@ -111,62 +116,7 @@ export function deleteMachineStep(machine: Machine): Step {
   };
 }
 
-/** A reboot with a file system check or a firmware update can take this long. */
-const REBOOT_MS = 10 * 60_000;
-
 export function deadNodeCommand(node: NodeFacts): string {
   const remove = sh`kubectl delete node ${node.name}`;
   return node.ready && !node.cordoned ? `${sh`kubectl cordon ${node.name}`} && ${remove}` : remove;
-}
-
-export function waitStep(view: View, member: Member): Step {
-  const name = labelOf(member);
-  const isRecent = view.now - (member.since ?? view.now) < REBOOT_MS;
-  return { text: isRecent ? `Wait for ${name}, which may be restarting, or bring it back` : `Bring ${name} back` };
-}
-
-function removalStep(view: View, member: Member): Step {
-  const text = `If ${labelOf(member)} is gone for good`;
-  const node = nodeNamed(view, hostOf(member)?.name);
-  const machine = machineOwning(view, node);
-  if (machine) return { ...deleteMachineStep(machine), text: `${text}, delete its Machine in the management cluster` };
-  const command = node && node.deletedAt === undefined ? deadNodeCommand(node) : removeMemberCommand(view, member);
-  return { text: `${text}, remove it`, command };
-}
-
-function lostVolumeSteps(view: StatefulSetView, member: Member): Step[] {
-  const then = ({ text, command }: Step): Step => ({
-    text: `Then ${text.charAt(0).toLowerCase()}${text.slice(1)}`,
-    command,
-  });
-  return [
-    {
-      text: `If the volume of ${podNameOf(member)} is lost for good, remove its member`,
-      command: removeMemberCommand(view, member),
-    },
-    ...rejoinSteps(view, podNameOf(member), true).map(then),
-  ];
-}
-
-/** How to deal with a member that is not healthy, the least destructive first. A removal is offered only where it would pass. */
-export function repairSteps(view: View, member: Member): Step[] {
-  const name = labelOf(member);
-  const host = hostOf(member);
-  if (member.health === 'unknown') {
-    const text =
-      member.contact === 'none'
-        ? `Leave ${name} in place, as it may be running; look at its load, and for a firewall on port 2379`
-        : `Find out why ${name} is not healthy (${member.detail ?? 'no answer'})`;
-    return [{ text }];
-  }
-  const removable =
-    isListCurrent(view) && checkRule('remove', view.members, member).holds && member.leaving !== 'reserved';
-  if (host && isPod(host) && isStatefulSet(view)) {
-    const command = sh`kubectl describe pod ${name} --namespace ${host.namespace}`;
-    const mayHaveLostVolume = removable && !host.running && member.leaving === undefined;
-    return [{ ...waitStep(view, member), command }, ...(mayHaveLostVolume ? lostVolumeSteps(view, member) : [])];
-  }
-  if (isStatefulSet(view) && isScaledAway(view, podNameOf(member)) && !removable) return scaleBackSteps(view);
-  if (member.leaving === 'locked') return [{ text: `Wait for ${name}, which is locked for maintenance` }];
-  return [waitStep(view, member), ...(removable ? [removalStep(view, member)] : [])];
 }

@@ -1,5 +1,6 @@
 import { isLock } from '../claims/claim.js';
 import { mendsWithTime } from '../decide/drain.js';
+import { diagnoseEtcd, isRejoining } from '../diagnosis.js';
 import { APPLY_CRDS, QUORUM_CRD } from '../findings/crds.js';
 import { hostlessVoters, isCordoned, isInUnreadyPod, membersOn, suspectedOn } from '../members.js';
 import type { Member } from '../model.js';
@@ -15,7 +16,8 @@ import {
   type View,
   wronglyAnnounced,
 } from '../view.js';
-import { alarmSteps, splitSteps } from './cluster.js';
+import { alarmSteps, etcdSteps, splitSteps } from './cluster.js';
+import { growthSteps } from './growth.js';
 import {
   deadNodeCommand,
   deleteMachineStep,
@@ -24,13 +26,13 @@ import {
   overrideCommand,
   pinStep,
   removeMemberCommand,
-  repairSteps,
   unpinStep,
-  waitStep,
 } from './members.js';
+import { repairSteps, statusCommand, waitStep } from './repair.js';
 import { changeSteps, overrideOfSet } from './stateful-set-change.js';
 import { stopRestoringSteps } from './stateful-set.js';
 import { sh, type Step } from './text.js';
+import { waitingWillDo } from './waiting.js';
 
 const DOCTOR: Step = { text: 'Check the guard', command: 'etcd-guard doctor' };
 
@@ -105,10 +107,14 @@ function stepsFor(member: Member, { view, operation }: Verdict): Step[] {
 function podRecoverySteps(view: StatefulSetView): Step[] {
   return view.hosts
     .filter((pod) => membersOn(view.members, pod).length === 0)
-    .map(({ name }) => ({
-      text: `Recover Pod ${name}, which has no member; for the steps`,
-      command: sh`etcd-guard status --quorum ${view.quorum}`,
-    }));
+    .map((pod) =>
+      isRejoining(view, pod)
+        ? { text: `Wait for Pod ${pod.name}, which is joining again by itself. To see`, command: statusCommand(view) }
+        : {
+            text: `Recover Pod ${pod.name}, which has no member; for the steps`,
+            command: sh`etcd-guard status --quorum ${view.quorum}`,
+          },
+    );
 }
 
 /** Every member's mildest step comes before any member's harsher one. */
@@ -131,12 +137,10 @@ function quorumSteps(verdict: Verdict): Step[] {
     else if (host?.kind === 'Node') steps.push({ text: `Keep ${host.name} running until it has been drained` });
   }
   if (steps.length > 0) return steps;
-  const learner = members.find((member) => member.learner);
-  if (learner) return [{ text: `Wait until ${labelOf(learner)}, which is joining, has been promoted to a voter` }];
-  if (operation === 'cordon' || operation === 'stop')
-    return [{ text: `Add a member before you stop ${labelOf(target)}` }];
-  if (host?.kind !== 'Node' || !checkRule('remove', members, target).holds) return [{ text: 'Add a member first' }];
-  return [{ text: 'Add a member first' }, ...shrinkSteps(verdict, view, target)];
+  const isOnlyStop = operation === 'cordon' || operation === 'stop';
+  const isGrowing = members.some(({ learner }) => learner);
+  const mayShrink = !isOnlyStop && !isGrowing && host?.kind === 'Node' && checkRule('remove', members, target).holds;
+  return [...growthSteps(view), ...(mayShrink ? shrinkSteps(verdict, view, target) : [])];
 }
 
 /** Whoever sets the remove annotation waits for a receipt on the Node, so the Node must stay. */
@@ -241,6 +245,14 @@ export function snapshotStep(view: View): Step {
       };
 }
 
+function unreadableSteps({ view }: Verdict): Step[] {
+  const diagnosis = view && diagnoseEtcd(view);
+  if (view && diagnosis !== undefined && diagnosis !== 'Unknown') return etcdSteps(view);
+  return [isStatefulSet(view) ? { text: 'See why', command: sh`etcd-guard status --quorum ${view.quorum}` } : DOCTOR];
+}
+
+const addMemberSteps = ({ view }: Verdict): Step[] => (view ? growthSteps(view) : []);
+
 const STEPS: Partial<Record<ReasonCode, (verdict: Verdict) => Step[]>> = {
   QuorumAtRisk: quorumSteps,
   OperationInProgress: quorumSteps,
@@ -258,20 +270,18 @@ const STEPS: Partial<Record<ReasonCode, (verdict: Verdict) => Step[]>> = {
   ManagedByClusterAPI: machineSteps,
   EtcdClusterSplit: ({ view }) => splitSteps(view),
   EtcdAlarm: corruptionSteps,
-  EtcdUnreachable: ({ view }) => [
-    isStatefulSet(view) ? { text: 'See why', command: sh`etcd-guard status --quorum ${view.quorum}` } : DOCTOR,
-  ],
+  EtcdUnreachable: unreadableSteps,
   CannotDecide: () => [DOCTOR],
   CannotReserve: ({ view }) =>
     view?.unusableCrds?.includes(QUORUM_CRD)
       ? [APPLY_CRDS]
       : [{ text: 'Try again, and look for an etcd alarm', command: 'etcd-guard status' }],
-  BelowMinimumVoters: () => [{ text: 'Add a member first' }],
+  BelowMinimumVoters: addMemberSteps,
   MemberRecovering: () => [{ text: 'Wait, and try again' }],
   SnapshotTooOld: ({ view }) => (view ? [snapshotStep(view)] : []),
   PreStopRemovesMember: () => [{ text: `${PRESTOP_FIX}; that restarts each Pod, which runs its old hook once more` }],
   LastControlPlane: () => [{ text: 'Add a Node with an API server first' }],
-  LastMember: () => [{ text: 'Join another control-plane Node first' }],
+  LastMember: addMemberSteps,
   AutomatedDelete: automatedDeleteSteps,
   NodeNotCordoned: notCordonedSteps,
   RoleLabelProtected: (verdict) => (machineSteps(verdict).length > 0 ? machineSteps(verdict) : retireStep(verdict)),
@@ -297,7 +307,7 @@ export function nextSteps(verdict: Verdict): Step[] {
   const { outcome, operation, host, view } = verdict;
   const verb = OVERRIDABLE[operation];
   // The override is on the Node, and a StatefulSet's refusal of a Node is only advice.
-  if (verdict.code === 'NotGuarded') return steps;
+  if (verdict.code === 'NotGuarded' || waitingWillDo(verdict)) return steps;
   if (outcome === 'refuse' && !host) return [...steps, ...overrideOfSet(verdict)];
   if (outcome !== 'refuse' || verb === undefined || !host || (view && view.hostKind !== host.kind)) return steps;
   const removes = view?.profile.remover === 'distribution' && ['delete', 'remove'].includes(verb);

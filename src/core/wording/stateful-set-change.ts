@@ -2,7 +2,8 @@ import { OVERRIDE_ANNOTATION } from '../names.js';
 import { podNameOf } from '../ordinals.js';
 import type { ReasonCode, Verdict } from '../verdict.js';
 import { isListCurrent, isStatefulSet } from '../view.js';
-import { removeMemberCommand, repairSteps } from './members.js';
+import { removeMemberCommand } from './members.js';
+import { repairSteps } from './repair.js';
 import { scaleBackSteps, scaleDownSteps, stopRestoringSteps } from './stateful-set.js';
 import { count, sh, type Step } from './text.js';
 

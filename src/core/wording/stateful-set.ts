@@ -12,11 +12,29 @@ export function scaleCommand(view: StatefulSetView, replicas: number): string {
   return `kubectl scale ${statefulSetRef(view)} --replicas=${replicas}`;
 }
 
+const MANAGER = 'etcd-guard-advice';
+/** A go-template that prints the JSON patch which drops that manager's entry. */
+const DROP_MANAGER = `[{{range $i, $m := .metadata.managedFields}}{{if eq $m.manager "${MANAGER}"}}{"op":"test","path":"/metadata/managedFields/{{$i}}/manager","value":"${MANAGER}"},{"op":"remove","path":"/metadata/managedFields/{{$i}}"}{{end}}{{end}}]`;
+
+/**
+ * Whoever changes a field owns it from then on, and Helm 4 refuses an upgrade that would change another's field. So
+ * where the StatefulSet is applied on the server, the command gives up its fields again, and leaves their values.
+ */
+function changeCommand(view: StatefulSetView, verb: string, change: string): string {
+  const set = statefulSetRef(view);
+  if (!view.set?.isServerSideApplied) return `kubectl ${verb} ${set} ${change}`;
+  const patch = `kubectl get ${set} --show-managed-fields --output ${sh`${`go-template=${DROP_MANAGER}`}`}`;
+  return `kubectl ${verb} ${set} ${change} --field-manager ${MANAGER} && kubectl patch ${set} --type json --patch "$(${patch})"`;
+}
+
+function strategyCommand(view: StatefulSetView, updateStrategy: object): string {
+  return changeCommand(view, 'patch', sh`--type merge --patch ${JSON.stringify({ spec: { updateStrategy } })}`);
+}
+
 function holdRollout(view: StatefulSetView): Step {
-  const hold = JSON.stringify({ spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } } });
   return {
     text: 'Hold the rollout, so that the running Pods are not restarted',
-    command: `kubectl patch ${statefulSetRef(view)} ${sh`--type merge --patch ${hold}`}`,
+    command: strategyCommand(view, { type: 'OnDelete', rollingUpdate: null }),
   };
 }
 
@@ -32,7 +50,7 @@ export function withoutRestoring(view: StatefulSetView, comeBack: Step[]): Step[
       text: `With ${RESTORE_VARIABLE}, a Pod that starts without quorum deletes its data and restores the last scheduled snapshot, which loses every write since. One that has restarted may have done so already. Restart no Pod until it is off`,
     },
     holdRollout(view),
-    { text: 'Turn it off', command: `kubectl set env ${statefulSetRef(view)} ${RESTORE_VARIABLE}=no` },
+    { text: 'Turn it off', command: changeCommand(view, 'set env', `${RESTORE_VARIABLE}=no`) },
     ...comeBack,
     {
       text: `Once every member is healthy, delete ${RESTORE_MARKER} in a Pod if it is there. Only then turn that variable on again, and set updateStrategy back to RollingUpdate`,
@@ -111,7 +129,7 @@ function startAsExisting(view: StatefulSetView): Step[] {
     holdRollout(view),
     {
       text: 'Make the Pod join rather than found a second cluster',
-      command: `kubectl set env ${statefulSetRef(view)} ETCD_INITIAL_CLUSTER_STATE=existing`,
+      command: changeCommand(view, 'set env', 'ETCD_INITIAL_CLUSTER_STATE=existing'),
     },
   ];
 }

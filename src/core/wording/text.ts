@@ -27,6 +27,11 @@ export function sh(literals: TemplateStringsArray, ...words: string[]): string {
   return literals.reduce((line, literal, index) => line + quote(words[index - 1] ?? '') + literal);
 }
 
+/** These steps, worded to follow another. */
+export function thenSteps(steps: Step[]): Step[] {
+  return steps.map(({ text, command }) => ({ text: `Then ${text.charAt(0).toLowerCase()}${text.slice(1)}`, command }));
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }

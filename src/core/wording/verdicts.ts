@@ -254,19 +254,24 @@ export function policyWarnings({ objections = [] }: Verdict): string[] {
   );
 }
 
-/** The lines between the headline and the steps: the policy's warnings, and a row for each member. */
+/** The lines after the steps: the policy's warnings, and a row for each member. */
 export function detailsOf(verdict: Verdict): string[] {
   const rows = verdict.view ? memberRows(verdict.view).map((row) => `  ${row}`) : [];
   return [...policyWarnings(verdict), ...rows];
 }
 
-/** The code, the reason, a row for each member, and what to type. */
+/** What happened, what to type, and a row for each member. */
 export function describeVerdict(verdict: Verdict, steps = nextSteps(verdict)): string {
-  return [`${verdict.code}: ${headlineOf(verdict)}`, ...detailsOf(verdict), ...steps.map(stepLine)].join('\n');
+  return [`${verdict.code}: ${headlineOf(verdict)}`, ...steps.map(stepLine), ...detailsOf(verdict)].join('\n');
 }
 
-/** The API server drops a warning that has a line break, so each line is a warning of its own. */
-export function warningsOf(verdict: Verdict): string[] {
-  const own = [headlineOf(verdict), ...nextSteps(verdict).map(stepLine)].map((line) => `${verdict.code}: ${line}`);
-  return [...own, ...policyWarnings(verdict)];
+/**
+ * All that there is to say about one etcd, as one warning. The API server drops a warning that has a line break, and
+ * nothing may follow a command that is to be pasted. So the steps end with the first that has a command.
+ */
+export function warningOf(verdicts: Verdict[], caveat = ''): string {
+  const reasons = verdicts.flatMap((each) => [`${each.code}: ${headlineOf(each)}`, ...policyWarnings(each)]);
+  const steps = verdicts.flatMap(nextSteps);
+  const shown = steps.slice(0, steps.findIndex(({ command }) => command !== undefined) + 1 || steps.length);
+  return [...new Set([...reasons, caveat, ...shown.map(stepLine)])].filter((part) => part !== '').join(' ');
 }

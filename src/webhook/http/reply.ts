@@ -1,12 +1,12 @@
 import { policyNames } from '../../core/audit.js';
 import type { Mode } from '../../core/model.js';
-import { DOCTOR_ANNOTATION } from '../../core/names.js';
+import { CONTROL_PLANE_QUORUM, DOCTOR_ANNOTATION } from '../../core/names.js';
 import { countVoters } from '../../core/quorum.js';
 import { mendsWithTime } from '../../core/decide/drain.js';
 import { overrideOn } from '../../core/decide/policy.js';
-import { type Verdict, worstOf } from '../../core/verdict.js';
+import { isRefusal, type Verdict, worstOf } from '../../core/verdict.js';
 import { plain } from '../../core/wording/text.js';
-import { describeVerdict, warningsOf } from '../../core/wording/verdicts.js';
+import { describeVerdict, warningOf } from '../../core/wording/verdicts.js';
 import type { Review } from './review.js';
 
 export type Decision = 'allowed' | 'denied' | 'would-deny';
@@ -47,16 +47,29 @@ function auditAnnotationsOf(
   return annotations;
 }
 
-function warningsFor(verdict: Verdict, mode: Mode): string[] {
-  if (verdict.code === 'Probed') return [`Probed: ${verdict.particulars?.digest ?? ''}`];
-  if (verdict.outcome === 'allow') return [];
-  const lines = warningsOf(verdict);
-  if (mode === 'enforce') return lines;
-  if (verdict.outcome === 'refuse')
-    return [`${verdict.code}: allowed only because the guard is in warn mode.`, ...lines];
-  return verdict.code === 'MemberWillBeRemoved'
-    ? [`${verdict.code}: not by the guard, which is in warn mode and removes nothing. In enforce mode:`, ...lines]
-    : lines;
+/** What the verdicts about one etcd would mean, were the guard not in warn mode. */
+function warnModeCaveat(verdicts: Verdict[]): string {
+  if (verdicts.some(isRefusal)) return 'It is allowed only because the guard is in warn mode.';
+  return verdicts.some(({ code }) => code === 'MemberWillBeRemoved')
+    ? 'But the guard is in warn mode, and itself removes nothing.'
+    : '';
+}
+
+/** One for each etcd, with the gravest reason first. */
+function warningsFor(verdicts: Verdict[], mode: Mode): string[] {
+  const probed = verdicts.filter(({ code }) => code === 'Probed');
+  const said = verdicts
+    .filter((each) => each.outcome !== 'allow' && !probed.includes(each))
+    .sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
+  const warnings = [...new Set(said.map(etcdOf))].map((quorum) => {
+    const own = said.filter((each) => etcdOf(each) === quorum);
+    return warningOf(own, mode === 'warn' ? warnModeCaveat(own) : '');
+  });
+  return [...probed.map(({ particulars }) => `Probed: ${particulars?.digest ?? ''}`), ...warnings];
+}
+
+function etcdOf({ view }: Verdict): string {
+  return view?.quorum ?? CONTROL_PLANE_QUORUM;
 }
 
 /**
@@ -106,7 +119,7 @@ export function replyTo(
       ? { allowed: false, status: { status: 'Failure', code, reason, message: describeVerdict(verdict) } }
       : {
           allowed: true,
-          warnings: [...verdicts.flatMap((each) => warningsFor(each, mode)), ...proofOfCall(review, alarms)],
+          warnings: [...warningsFor(verdicts, mode), ...proofOfCall(review, alarms)],
         };
   const body = admissionReview(review, { ...outcome, auditAnnotations });
   return { decision, verdict, audited, auditAnnotations, body };

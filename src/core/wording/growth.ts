@@ -1,0 +1,36 @@
+import { hostOf } from '../members.js';
+import type { Member } from '../model.js';
+import { isStarted } from '../health.js';
+import { isLeavingForGood } from '../quorum.js';
+import type { View } from '../view.js';
+import { labelOf } from './members.js';
+import { repairSteps } from './repair.js';
+import { sh, type Step } from './text.js';
+
+/** A restore can bring back a Node that once asked to leave. The distribution removes it as soon as etcd can spare it. */
+function withdrawalSteps({ profile }: View, member: Member): Step[] {
+  const annotation = profile.distribution?.removeAnnotation;
+  const node = hostOf(member);
+  if (member.leaving !== 'asked to leave' || annotation === undefined || !node) return [];
+  return [
+    {
+      text: `First take the remove annotation off ${node.name}, or ${profile.title} removes its member as soon as another has joined`,
+      command: sh`kubectl annotate node ${node.name} ${`${annotation}-`}`,
+    },
+  ];
+}
+
+/** How to get one more voter, going by what is under way: etcd takes one join at a time, and none beside a dead voter. */
+export function growthSteps(view: View): Step[] {
+  const { members, profile } = view;
+  const withdrawals = members.flatMap((member) => withdrawalSteps(view, member));
+  const joiner = members.find((member) => (member.learner || !isStarted(member)) && !isLeavingForGood(member));
+  if (joiner) return [...withdrawals, ...repairSteps(view, joiner)];
+  const down = members.filter(({ health }) => health !== 'healthy').map(labelOf);
+  if (down.length > 0)
+    return [
+      ...withdrawals,
+      { text: `Stop nothing until ${down.join(' and ')} ${down.length === 1 ? 'is' : 'are'} healthy, or replaced` },
+    ];
+  return [...withdrawals, profile.joinStep ?? { text: 'Add a member' }];
+}
