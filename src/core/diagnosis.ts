@@ -101,7 +101,9 @@ function ofStoppedNode(member: Member, node: NodeFacts, downMs: number): Diagnos
 
 function ofStopped(view: View, member: Member): DiagnosisCode {
   const host = hostOf(member);
-  const downMs = view.now - (member.since ?? view.now);
+  // Whoever has only just begun to look can still tell from the Node how long it has been.
+  const hostSince = host && isNode(host) ? host.notReadySince : undefined;
+  const downMs = view.now - Math.min(member.since ?? view.now, hostSince ?? Infinity);
   if (host && isNode(host)) return ofStoppedNode(member, host, downMs);
   if (host && isPod(host) && isStatefulSet(view)) return ofStoppedPod(view, member, host, downMs);
   return downMs < REBOOT_MS ? 'Restarting' : 'HostDown';

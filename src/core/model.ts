@@ -167,6 +167,8 @@ export interface NodeFacts extends Host {
   cordoned: boolean;
   kubeletVersion: string;
   createdAt?: number;
+  /** When its Ready condition turned False or Unknown. */
+  notReadySince?: number;
 }
 
 export interface PodFacts extends Host {

@@ -21,9 +21,13 @@ function wasGivenUp(history: History, member: string, before: number): boolean {
 function harmOf(history: History, steps: EntryOf<'followed'>[], end: number): string[] {
   const { since, meant } = steps[0]!;
   const after = `after "${steps.map(({ step }) => step).join('", "')}"`;
+  // A member is down from the moment that it is added until it starts.
+  const isNew = (entry: EntryOf<'flag'>): boolean =>
+ history.all('flag').find(({ member }) => member === entry.member) === entry;
   const lost = history
     .between('flag', since, end)
     .filter(({ flag, on, member }) => flag === 'down' && on && !meant.includes(member))
+    .filter((entry) => !isNew(entry))
     .filter(({ member, at }) => !history.throughout('down', member, at - 1, at) && !wasGivenUp(history, member, since));
   const changes = history.between('flag', since, end).map(({ at }) => at + INSTANT_MS);
   const quorate = [since, ...changes].map((at) => isQuorate(history, at));

@@ -81,7 +81,7 @@ const both =
 
 const CHORES: [RegExp, Chore][] = [
   [/^Bring the other members back/, both(bringBack, reconnect)],
-  [/^Bring |^Read the log of \S+$/, bringBack],
+  [/^Bring |^If not, bring|^Read the log of \S+$/, bringBack],
   [/^Leave \S+ in place, as it may be running/, both(bringBack, open('slow', 'dropped', 'rejected'))],
   [/firewall on port 2379|reach their client port/, open('slow', 'dropped', 'rejected')],
   [/on the peer port, 2380/, reconnect],

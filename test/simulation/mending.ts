@@ -11,8 +11,9 @@ import { controlPlaneView, detectProfile, type Finding, findingsOf, type Report,
 import { SETTINGS, type World } from './world.js';
 
 /** Seven members with a fault each take fewer steps and waits than this. */
-const MAX_STEPS = 40;
-const WAIT_MS = 4 * 60_000;
+const MAX_STEPS = 120;
+/** The guard probes once in each wait. After a longer gap it could not say how long a member has been down. */
+const WAIT_MS = 28_000;
 
 /** With fewer disks than a majority, only `recover` helps. That is tested on real hosts. */
 function canBeMended({ etcd }: World): boolean {

@@ -56,8 +56,9 @@ function withoutNodeFinding(view: ControlPlaneView, member: Member<NodeFacts>): 
   const message = `${describeMember(member)} is healthy and matches no Node. It may be joining; if not, map it with the annotation ${MEMBER_ID_ANNOTATION}.${typos}`;
   // While a control-plane Node has no member, the two most likely belong together, and a removal would be the wrong advice.
   const pins = candidates.map((node) => pinStep(view, member, node));
-  if (pins.length > 0) return finding('MemberWithoutNode', member.id, message, pins);
   const register = 'restart the kubelet on its machine, so that the Node registers again';
+  if (pins.length > 0)
+    return finding('MemberWithoutNode', member.id, message, [...pins, { text: `If not, ${register}` }]);
   const steps =
     countVoters(view.members).voters === 1
       ? [{ text: `It is the only voter: ${register}` }]
