@@ -10,7 +10,15 @@ import { hostOf } from './members.js';
 import type { DiagnosisCode, Member, NodeFacts, PodFacts, Symptom, UnreadEtcd } from './model.js';
 import { isNode, isPod } from './nodes.js';
 import { hasTurn, majority } from './quorum.js';
-import { alarmsIn, isControlPlane, isStatefulSet, nodesOf, type StatefulSetView, type View } from './view.js';
+import {
+  alarmsIn,
+  isControlPlane,
+  isStatefulSet,
+  nodeNamed,
+  nodesOf,
+  type StatefulSetView,
+  type View,
+} from './view.js';
 
 /** A reboot with a file system check or a firmware update can take this long. */
 const REBOOT_MS = 10 * 60_000;
@@ -59,9 +67,9 @@ export interface Move {
  * it counts only where another member shows that the two are meant to agree.
  */
 export function moveOf(view: View, member: Member): Move | undefined {
-  const node = hostOf(member);
+  const node = nodeNamed(view, hostOf(member)?.name);
   const [from] = ownAddresses(view, member, member.peerURLs);
-  if (!node || !isNode(node) || from === undefined || (node.ready && hasAddress(node, [from]))) return undefined;
+  if (!isControlPlane(view) || from === undefined || (node?.ready && hasAddress(node, [from]))) return undefined;
   const others = view.members.filter((other) => other !== member);
   const clients = ownAddresses(view, member, member.clientURLs);
   const announced = clients.find((address) => isSameFamily(address, from));
@@ -69,7 +77,7 @@ export function moveOf(view: View, member: Member): Move | undefined {
     machinesIn(other.peerURLs).some((address) => machinesIn(other.clientURLs).includes(address));
   if (announced !== undefined && !clients.includes(from))
     return others.some(servesAtPeerAddress) ? { from, to: announced } : undefined;
-  if (member.health === 'healthy' || !node.ready) return undefined;
+  if (member.health === 'healthy' || !node?.ready) return undefined;
   const isAtItsNode = (other: Member): boolean =>
     other.match.hosts.some((host) => isNode(host) && hasAddress(host, machinesIn(other.peerURLs)));
   const to = node.addresses.find((address) => isIpAddress(address) && isSameFamily(address, from));

@@ -65,6 +65,8 @@ export interface StatefulSetView extends View<PodFacts> {
   guardNamespace?: string;
   /** It has an entry under `statefulSets`, which wins over its annotations. */
   isListed?: boolean;
+  /** How many voters its etcd had when it could last be read. */
+  lastVoters?: number;
 }
 
 export function isControlPlane(view: View | undefined): view is ControlPlaneView {

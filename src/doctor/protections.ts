@@ -19,8 +19,8 @@ function protectionsIn(settings: Settings, view: ControlPlaneView): Protection[]
   const { policy, guardControlPlane, stopDepartingApiServer, snapshots } = settings;
   const isStacked = view.topology === 'Stacked';
   const isGuarded = isStacked && guardControlPlane;
-  // Only kubeadm's preset stops the API server by default, and only a static Pod can be stopped.
-  const stopsByDefault = view.profile.name === 'kubeadm';
+  // Where etcd is a service of the host, the chart leaves this off.
+  const stopsByDefault = view.profile.etcdEnvFile === undefined;
   return [
     {
       setting: 'guardControlPlane',

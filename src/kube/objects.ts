@@ -52,7 +52,8 @@ export const metadataSchema = z.object({
 export type Metadata = z.output<typeof metadataSchema>;
 
 const conditions = listOf(
- z.object({ type: z.string(), status: z.string(), lastTransitionTime: timestamp.optional().catch(undefined) }));
+  z.object({ type: z.string(), status: z.string(), lastTransitionTime: timestamp.optional().catch(undefined) }),
+);
 
 function isReady(status: { conditions: z.output<typeof conditions> } | null | undefined): boolean {
   return status?.conditions.some(({ type, status: value }) => type === 'Ready' && value === 'True') ?? false;
@@ -88,7 +89,8 @@ export const nodeSchema = z
     taints: spec?.taints ?? [],
     cordoned: spec?.unschedulable ?? false,
     ready: isReady(status),
-    notReadySince: status?.conditions.find((each) => each.type === 'Ready' && each.status !== 'True')?.lastTransitionTime,
+    notReadySince: status?.conditions.find((each) => each.type === 'Ready' && each.status !== 'True')
+      ?.lastTransitionTime,
     addresses: status?.addresses.map(({ address }) => address) ?? [],
     kubeletVersion: status?.nodeInfo?.kubeletVersion ?? '',
   }));

@@ -4,6 +4,7 @@ import { ordinalIn } from '../core/ordinals.js';
 import type { Prober, QuorumContent, StatefulSetSource } from '../core/ports.js';
 import { reportOf } from '../core/report.js';
 import { type Clock, describeError } from '../core/runtime.js';
+import { countVoters } from '../core/quorum.js';
 import { withSaved } from '../core/snapshots.js';
 import { statefulSetView } from '../core/view-builder.js';
 import { isWhollyRead, type StatefulSetView } from '../core/view.js';
@@ -140,6 +141,7 @@ export class StatefulSetObserver implements Observer<StatefulSetView> {
     const facts = {
       ...{ quorum: this.quorum, namespace, name, guardNamespace, isListed: !isFound, now, etcd },
       ...{ set: state.set, missing, hosts: state.pods, hostsUnknown: !state.set && !missing },
+      lastVoters: countVoters(this.tracker.members).voters,
       ...storedFacts(stored),
       snapshots: withSaved(undefined, stored?.savedSnapshot, etcd),
     };

@@ -40,7 +40,7 @@ test('without quorum it gives no login, and a new replica says that quorum may b
   await guard.start();
   const finding = await guard.untilFinding('EtcdUnreachable', {
     quorum: bitnami.quorum,
-    message: /quorum may be lost/,
+    message: /Quorum may be lost/,
   });
   expect(finding.message).toContain('a login needs quorum');
   await until(async () => (await evict('etcd-2')).status === 429, 'the eviction to be refused');

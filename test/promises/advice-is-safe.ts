@@ -23,7 +23,7 @@ function harmOf(history: History, steps: EntryOf<'followed'>[], end: number): st
   const after = `after "${steps.map(({ step }) => step).join('", "')}"`;
   // A member is down from the moment that it is added until it starts.
   const isNew = (entry: EntryOf<'flag'>): boolean =>
- history.all('flag').find(({ member }) => member === entry.member) === entry;
+    history.all('flag').find(({ member }) => member === entry.member) === entry;
   const lost = history
     .between('flag', since, end)
     .filter(({ flag, on, member }) => flag === 'down' && on && !meant.includes(member))

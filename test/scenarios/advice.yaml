@@ -19,3 +19,24 @@ an eviction while another Pod crash-loops with no member:
   { system: statefulset, members: { etcd-2: null }, evict: etcd-1, expect: refuse QuorumAtRisk, first: Recover Pod etcd-2, never: [Add a member] }
 removing a member that answers:
   { remove: a3, expect: refuse MemberIsLive, first: Check that this is the member }
+two voters, and the replacement is still a learner:
+  { members: { cp3: { learner: true, joiningFor: 20s } }, stop: cp2, expect: refuse QuorumAtRisk, first: has been promoted, never: [Add a member, override] }
+a Pod that is joining again by itself:
+  system: statefulset
+  set: { rejoins: by-itself }
+  members: { etcd-2: null }
+  hosts: { etcd-2: { ready: false, age: 10s } }
+  evict: etcd-1
+  expect: refuse QuorumAtRisk
+  first: Wait for Pod etcd-2
+  never: [Recover Pod, override]
+its member is listed, and has not started yet:
+  system: statefulset
+  members: { etcd-2: { name: '', is: silent, joiningFor: 5s, peer: 'https://etcd-2.etcd-headless.shop.svc:2380' } }
+  hosts: { etcd-2: { ready: false, age: 10s } }
+  evict: etcd-1
+  expect: refuse QuorumAtRisk
+  first: which is joining
+  never: [Recover Pod, remove-member, override]
+a reboot is waited out, and not overridden:
+  { members: { cp3: { silentFor: 7s } }, hosts: { cp2: { cordoned: true }, cp3: { ready: false } }, drain: cp2, expect: refuse QuorumAtRisk, never: [override] }

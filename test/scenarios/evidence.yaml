@@ -30,7 +30,7 @@ never having had a Node is no witness:
 a Node that is matched by address alone is no witness:
   { members: { cp3: { <<: *mute, name: other } }, hosts: { cp3: { ready: false, cordoned: true } }, delete: cp3, expect: refuse MemberAmbiguous }
 a sound member under a CORRUPT alarm:
-  { system: statefulset, etcd: &corrupt { alarms: [{ memberId: a2, type: CORRUPT }] }, members: { etcd-2: leaderless, etcd-3: {}, etcd-4: {} }, evict: etcd-1, expect: refuse EtcdAlarm, says: [member a2 (etcd-2)], first: replace etcd-2 }
+  { system: statefulset, etcd: &corrupt { alarms: [{ memberId: a2, type: CORRUPT }] }, members: { etcd-2: leaderless, etcd-3: {}, etcd-4: {} }, hosts: { etcd-3: {}, etcd-4: {} }, set: { replicas: 5 }, evict: etcd-1, expect: refuse EtcdAlarm, says: [member a2 (etcd-2)], first: remove etcd-2 }
 the corrupt member itself:
   { system: statefulset, etcd: *corrupt, members: { etcd-2: leaderless }, evict: etcd-2, expect: allow MemberWillStop }
 a CORRUPT alarm that names nobody:

@@ -131,3 +131,32 @@ that image still needs a new claim for a lost volume:
   { system: statefulset, set: { rejoins: by-itself }, members: { etcd-2: silent }, hosts: { etcd-2: *pending }, expect: [MemberUnhealthy a2, NoFaultTolerance shop.etcd], says: [remove-member a2, delete pvc data-etcd-2], never: [set env] }
 an image that we do not know may need its member added:
   { system: statefulset, set: { rejoins: null }, members: { etcd-2: null }, expect: [MemberMissing etcd-2, NoFaultTolerance shop.etcd], says: [etcdctl member add] }
+k3s after a restore, where the only member has asked to leave:
+  system: k3s
+  members: { cp2: null, cp3: null }
+  hosts: { cp1: { annotations: { etcd.k3s.cattle.io/remove: 'true' } }, cp2: null, cp3: null }
+  expect: [NoFaultTolerance control-plane]
+  says: [kubectl annotate node cp1 etcd.k3s.cattle.io/remove-, Add a member]
+two voters and a learner:
+  { members: { cp3: { learner: true, joiningFor: 20s } }, expect: [NoFaultTolerance control-plane], says: [has been promoted], never: [Add a member] }
+a k3s server has moved, and only its client URL says so:
+  system: k3s
+  members:
+    cp1: { clientURLs: ['https://10.0.0.1:2379'] }
+    cp3: { clientURLs: ['https://10.0.1.3:2379'] }
+  hosts: { cp3: { ready: false } }
+  expect: [MemberAddressChanged a3]
+  says: [has moved to 10.0.1.3, 'member update a3 --peer-urls=https://10.0.1.3:2380']
+a client URL that all members share tells of no move:
+  members: { cp1: &balanced { clientURLs: ['https://10.0.9.9:2379'] }, cp2: *balanced, cp3: *balanced }
+  hosts: { cp3: { ready: false } }
+  expect: []
+a Pod has lost its data, and crash-loops while its member is listed:
+  system: statefulset
+  members: { etcd-2: { silentFor: 100s } }
+  hosts: { etcd-2: { ready: false, restarted: true, claimAge: 90s } }
+  expect: [MemberUnhealthy a2, NoFaultTolerance shop.etcd]
+  says: [remove-member a2, kubectl delete pvc data-etcd-2, kubectl delete pod etcd-2]
+  never: [Wait]
+a member with no Node is not left with a choice that is false:
+  { hosts: { cp3: null, cp4: {} }, expect: [MemberWithoutNode a3], says: [If cp4 hosts member a3, restart the kubelet] }

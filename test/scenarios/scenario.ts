@@ -90,7 +90,7 @@ function roleMarks(system: string, name: string, roles: string[] | undefined) {
 const withoutNulls = (map: object) => Object.fromEntries(Object.entries(map).filter(([, value]) => value !== null));
 
 export function host(system: string, name: string, given: any = {}): any {
-  const { roles, labels, annotations, terminatingFor, age = '1h', ...rest } = given;
+  const { roles, labels, annotations, terminatingFor, age = '1h', claimAge, notReadyFor, ...rest } = given;
   const marks = roleMarks(system, name, roles);
   return {
     ...(system === 'statefulset'
@@ -106,6 +106,8 @@ export function host(system: string, name: string, given: any = {}): any {
     kubeletVersion: '',
     addresses: [`10.0.0.${numberOf(name)}`],
     createdAt: ago(age),
+    claimCreatedAt: claimAge && ago(claimAge),
+    notReadySince: notReadyFor && ago(notReadyFor),
     deletedAt: terminatingFor && ago(terminatingFor),
     labels: withoutNulls({ ...marks.labels, ...labels }),
     annotations: withoutNulls({ ...marks.annotations, ...annotations }),
@@ -129,7 +131,7 @@ export function viewOf(given: any): any {
   const hosts = merged(given.hosts).map(([name, facts]) => host(system, name, facts));
   const members = merged(given.members).map(([name, facts]) => member(name, facts));
   const etcd = given.unreachable
-    ? { reachable: false, cause: given.unreachable }
+    ? { reachable: false, cause: given.unreachable, ...given.etcd }
     : { reachable: true, clusterId: 'c1', quorate: true, alarms: [], members, ...given.etcd };
   const turn = (intent: string) => (name: string) => claim(name, { intent, lockId: '0000000a', nodeVersion: '1' });
   const claims = [
@@ -139,6 +141,7 @@ export function viewOf(given: any): any {
     ...(given.cordoning ?? []).map(turn('Cordon')),
   ];
   const facts: any = { now: given.now ?? NOW, etcd, hosts, claims, unusableCrds: given.unusableCrds };
+  if (given.apiServerAnswered) facts.apiServerAnswered = true;
   if (given.snapshotAt) facts.snapshots = { known: [{ takenAt: given.snapshotAt, source: 'a backup' }] };
   if (system === 'statefulset') {
     const set = given.missing
@@ -151,6 +154,7 @@ export function viewOf(given: any): any {
       name: 'etcd',
       set,
       missing: !set,
+      lastVoters: given.lastVoters,
     });
     return given.unguarded ? { ...view, topology: 'Unguarded' } : view;
   }

@@ -22,7 +22,15 @@ the Pod of a member that is down can be deleted: { system: statefulset, members:
 any Pod can be deleted once quorum is lost:
   { system: statefulset, etcd: { quorate: false }, members: { etcd-0: silent, etcd-1: silent, etcd-2: leaderless }, deletePod: etcd-2, expect: warn QuorumLost }
 any Pod can be deleted when etcd answers nobody and most Pods are not Ready:
-  { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-2, expect: warn QuorumLost }
+  { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-1, expect: warn QuorumLost }
+but a Pod that is still Ready may be serving:
+  { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-2, expect: refuse EtcdUnreachable }
+unless the others have stopped:
+  { system: statefulset, unreachable: no answer, hosts: { etcd-0: &looping { ready: false, crashLooping: true }, etcd-1: *looping }, deletePod: etcd-2, expect: warn QuorumLost }
+an etcd that cannot be read is not taken for small while it has three Pods:
+  { system: statefulset, unreachable: no answer, set: { replicas: 2 }, evict: etcd-1, expect: refuse EtcdUnreachable }
+nor if it had three voters when it was last read:
+  { system: statefulset, unreachable: no answer, set: { replicas: 2 }, lastVoters: 3, hosts: { etcd-2: null }, evict: etcd-1, expect: refuse EtcdUnreachable }
 an etcd that is only hidden from the guard has not lost quorum:
   { system: statefulset, unreachable: no answer, deletePod: etcd-2, expect: refuse EtcdUnreachable }
 a Pod that does not run can be deleted though etcd is hidden:

@@ -86,7 +86,9 @@ export async function finishDrains(world: World, guard: Deployment, pass: () => 
       (member) =>
         member.up && !member.learner && world.api.node(member.host)?.ready && member.name.startsWith(member.host),
     );
-    if (attempt === 'waits' && isWhole && !world.isConfused) stuck.push(host);
+    // A member that has asked to leave is given away, even if the distribution has failed to remove it.
+    const isLeaving = world.api.objects.nodes.some(({ annotations }) => `${world.system.prefix}remove` in annotations);
+    if (attempt === 'waits' && isWhole && !isLeaving && !world.isConfused) stuck.push(host);
     setCordon(world, host, false);
     await pass();
   }

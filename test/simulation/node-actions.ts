@@ -58,7 +58,7 @@ export async function deleteNode(
   // A controller's delete is a person's decision only if they have set the override for it.
   const isTidying = TIDYING_CONTROLLERS.includes(user) || (user === PIPELINE && !node.cordoned && !current.cordoned);
   const automated = isTidying && !(OVERRIDE_ANNOTATION in current.annotations);
-  const meant = { deliberate: current.cordoned && !automated, automated, user };
+  const meant = { deliberate: (node.cordoned || current.cordoned) && !automated, automated, user };
   if (world.mode === 'enforce')
     history.add(
       { type: 'admitted', operation: 'delete', host: name, ...about, since, effectAt: scheduler.now, ...meant },

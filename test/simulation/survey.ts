@@ -29,7 +29,8 @@ function labelOf(entry: Entry): string | undefined {
   if (entry.type === 'began') return `system: ${entry.system}`;
   if (entry.type === 'said') return `said: ${entry.claim}`;
   if (entry.type === 'removed') return entry.by ? `members removed by the ${entry.by}` : 'members removed';
-  if (entry.type === 'followed') return `step followed: ${entry.step.split(' ', /^[A-Z]/.test(entry.step) ? 1 : 2).join(' ')}`;
+  if (entry.type === 'followed')
+    return `step followed: ${entry.step.split(' ', /^[A-Z]/.test(entry.step) ? 1 : 2).join(' ')}`;
   if (entry.type === 'admitted') return `admitted: ${entry.operation}`;
   if (entry.type === 'granted') return `granted: ${entry.operation}`;
   if (entry.type === 'cancelled') return `cancelled: ${entry.code}`;

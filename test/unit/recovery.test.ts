@@ -54,6 +54,34 @@ test('a full disk is ruled out before a rebuild, and is no reason to refuse whil
   ]);
 });
 
+describe("the restore with etcd's own image", () => {
+  const DIGEST = `@sha256:${'3'.repeat(64)}`;
+  const restoreWith = (image: string, version?: string): string => {
+    const view = viewOf({ unreachable: 'no answer' });
+    const local = { ...onHost('cp1'), peerURL: 'https://10.0.0.1:2380', image, version };
+    const recovery: any = planRecovery({ view, local, elsewhere: [] }, { snapshot: '/a.db' });
+    return stepsOfRecovery(view, recovery, 'cp1').find(({ command }) => command?.includes('snapshot restore'))!
+      .command!;
+  };
+
+  test('names a pinned image as containerd knows it, and takes the tool of its version', () => {
+    expect(restoreWith(`reg.example:5000/etcd:3.6.4-0${DIGEST}`, '3.6.4')).toMatch(
+      /reg.example:5000\/etcd@sha256:3+'? \S+ \S+ etcdutl snapshot restore/,
+    );
+    expect(restoreWith('reg.example/etcd:3.5.16-0', '3.5.16')).toContain('etcdctl snapshot restore');
+  });
+
+  test.each([
+    ['etcdutl', 'etcdutl snapshot restore /snapshot.db --bump-revision'],
+    ['etcdctl', 'etcdctl snapshot restore /snapshot.db --data-dir'],
+  ])('asks an image that tells no version, which has only %s', (tool, expected) => {
+    const ctr = `ctr() { case "$*" in *etcdutl*) [ ${tool} = etcdutl ] || return 1 ;; esac
+      case "$*" in *--help) [ ${tool} = etcdctl ] || echo --bump-revision ;; *) echo "$*" ;; esac; }`;
+    const input = `${ctr}; rm() { :; }; mkdir() { :; }; mv() { :; }; sync() { :; }; ${restoreWith(`reg.example/etcd${DIGEST}`)}`;
+    expect(spawnSync('bash', { input, encoding: 'utf8' }).stdout).toContain(expected);
+  });
+});
+
 describe.each(PROFILES)('on $name', (profile) => {
   test('an expired CA is ruled out before a rebuild, with a command that renews the others', () => {
     const certificates = [{ kind: 'ca', holder: '/pki/ca.crt', notAfter: '2001-01-01T00:00:00.000Z' }];

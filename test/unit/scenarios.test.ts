@@ -1,5 +1,8 @@
 import { findingsOf } from '../../src/core/findings/index.js';
 import { nextRemovalStep } from '../../src/core/removal/step.js';
+import { reportOf } from '../../src/core/report.js';
+import { etcdSteps } from '../../src/core/wording/cluster.js';
+import { repairSteps } from '../../src/core/wording/repair.js';
 import { nextSteps } from '../../src/core/wording/next-steps.js';
 import { stepLine } from '../../src/core/wording/text.js';
 import { describeVerdict, warningOf } from '../../src/core/wording/verdicts.js';
@@ -38,8 +41,21 @@ describe('matching', () => {
   });
 });
 
-describe('findings', () => {
-  test.each(load('findings'))('%s', (_, given) => {
+describe('diagnoses', () => {
+  test.each(load('diagnoses'))('%s', (_, given) => {
+    const view = viewOf(given);
+    const { diagnosis, members } = reportOf(view, []);
+    const actual = Object.fromEntries([['etcd', diagnosis], ...members.map((each) => [each.name, each.diagnosis])]);
+    expect(actual).toEqual(given.expect);
+    const ailing = view.members.find(({ name }) => name in given.expect);
+    const lines = (ailing ? repairSteps(view, ailing) : etcdSteps(view)).map(stepLine);
+    if (given.first) expect(lines[0]).toContain(given.first);
+    for (const part of given.never ?? []) expect(lines.join('\n')).not.toContain(part);
+  });
+});
+
+describe.each(['findings', 'reports'])('%s', (file) => {
+  test.each(load(file))('%s', (_, given) => {
     const findings = findingsOf(viewOf(given), { stuckLearnerAfter: 5 * MINUTE, stuckDeletionAfter: 5 * MINUTE });
     expect(findings.map(({ code, subject }) => `${code} ${subject}`)).toEqual(given.expect);
     expect(findings.filter(({ fix }) => fix.length === 0)).toEqual([]);

@@ -1,3 +1,4 @@
+import type { PodFacts } from '../model.js';
 import { isPod } from '../nodes.js';
 import { isScaledAway } from '../ordinals.js';
 import { countVoters, majority } from '../quorum.js';
@@ -21,25 +22,29 @@ export const unlessGuarded = aboutSet(({ asked }, { missing, topology }) => {
 });
 
 /** Fewer replicas alone are not enough: the members of Pods that were scaled away still vote. */
-export const unlessLargeEnough = aboutSet(({ asked }, { set, members, etcd }) => {
-  const { voters } = countVoters(members);
+export const unlessLargeEnough = aboutSet(({ asked }, { set, members, etcd, hosts, lastVoters = 0 }) => {
+  const voters = etcd.reachable ? countVoters(members).voters : Math.max(lastVoters, hosts.length);
   const isSmall = set !== undefined && set.replicas < SMALLEST_GUARDED_SET && voters < SMALLEST_GUARDED_SET;
   const isAlone =
     etcd.reachable && !etcd.otherClusters && voters === 1 && members.every(({ pod }) => pod !== undefined);
   return isSmall || isAlone ? warn('NoFaultTolerance', asked) : undefined;
 });
 
-/** Where etcd answers nobody, only its Pods can say that it is down, and not just hidden from the guard. */
-function hasLostQuorum({ etcd, set, hosts }: StatefulSetView): boolean {
+/**
+ * Where etcd answers nobody, only its Pods can say that it is down, and not just hidden from the guard. A Pod that is
+ * still Ready may be serving, so to stop that one the others must have stopped, and not merely be unready.
+ */
+function hasLostQuorum({ etcd, set, hosts }: StatefulSetView, subject: PodFacts): boolean {
   if (etcd.reachable) return !etcd.quorate;
-  return set !== undefined && hosts.filter(({ ready }) => ready).length < majority(set.replicas);
+  const mayVote = (pod: PodFacts): boolean => (subject.ready ? pod.running && !pod.crashLooping : pod.ready);
+  return set !== undefined && hosts.filter(mayVote).length < majority(set.replicas);
 }
 
 /** The deletes that are a repair, or that finish a scale-down which has been judged already. */
 export const unlessRepair = aboutSet(({ disruption: { subject }, asked }, view) => {
   if (!subject || !isPod(subject)) return undefined;
   if (isScaledAway(view, subject.name)) return allow('AlreadyDeleting', asked);
-  if (hasLostQuorum(view)) return warn('QuorumLost', asked);
+  if (hasLostQuorum(view, subject)) return warn('QuorumLost', asked);
   return !view.etcd.reachable && !subject.running ? allow('MemberSilent', asked) : undefined;
 });
 

@@ -60,7 +60,10 @@ export function memberFinding(
   if (member.health === 'silent' && member.match.kind === 'none' && !hostMayReturn) {
     const message = `Voter ${label} is unreachable and has no ${view.hostKind}. It counts against quorum and blocks a replacement from joining.`;
     const back = quorate && member.leaving !== 'reserved' ? [{ text: 'If not, bring its machine back' }] : [];
-    return finding('StaleMember', member.id, message, [...remove('If its machine is gone for good, remove it'), ...back]);
+    return finding('StaleMember', member.id, message, [
+      ...remove('If its machine is gone for good, remove it'),
+      ...back,
+    ]);
   }
   const state = member.health === 'silent' ? 'is unreachable' : `is of unknown health: ${member.detail ?? 'no answer'}`;
   const why = describeDiagnosis(diagnoseMember(view, member));

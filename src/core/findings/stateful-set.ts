@@ -15,10 +15,16 @@ import { type Finding, finding } from './finding.js';
 /** A Pod that is merely starting is placed and has its volume sooner than this. */
 const PENDING_MS = 60_000;
 
-function missingMember(view: StatefulSetView, pod: PodFacts): Finding {
+/** `first` is the Pod to begin with. etcd counts a member from the moment it is added, so two joins at once can end quorum. */
+function missingMember(view: StatefulSetView, pod: PodFacts, first = pod): Finding {
   const isPending = !pod.running && !pod.restarted;
   const why = isPending ? 'It does not start, as when its volume is lost.' : 'With its old data it cannot join again.';
-  return finding('MemberMissing', pod.name, `Pod ${view.namespace}/${pod.name} has no etcd member. ${why}`, [
+  const message = `Pod ${view.namespace}/${pod.name} has no etcd member. ${why}`;
+  if (pod !== first)
+    return finding('MemberMissing', pod.name, message, [
+      { text: `Wait until ${first.name} has joined: members join one at a time` },
+    ]);
+  return finding('MemberMissing', pod.name, message, [
     { text: 'Check that the other members have quorum', command: sh`kubectl get etcdquorum ${view.quorum}` },
     ...rejoinSteps(view, pod.name, isPending),
   ]);
@@ -76,7 +82,7 @@ export function statefulSetFindings(view: StatefulSetView): Finding[] {
     [{ text: PRESTOP_FIX }],
   );
   return [
-    ...orphans.map((pod) => missingMember(view, pod)),
+    ...orphans.map((pod) => missingMember(view, pod, orphans[0])),
     ...view.hosts.flatMap((pod) => terminatingClaim(view, pod)),
     ...(set.preStopRemovesMember ? [preStop] : []),
   ];

@@ -1,12 +1,13 @@
 import { expiredCertificates } from '../certificates.js';
 import { diagnoseEtcd } from '../diagnosis.js';
+import { answers, isStarted } from '../health.js';
 import { hasAddress, machinesIn } from '../matching.js';
 import type { Alarm, Member, Topology } from '../model.js';
 import { alarmsIn, isControlPlane, isStatefulSet, nodesOf, type StatefulSetView, type View } from '../view.js';
 import { accessSteps } from './access.js';
 import { renewalSteps } from './certificates.js';
 import { labelOf } from './members.js';
-import { corruptionSteps } from './repair.js';
+import { corruptionSteps, logSteps } from './repair.js';
 import { reclaimSteps } from './space.js';
 import { scaleBackSteps, withoutRestoring, wouldRestore } from './stateful-set.js';
 import { sh, type Step } from './text.js';
@@ -124,6 +125,28 @@ export function etcdSteps(view: View): Step[] {
   }
 }
 
+/** With no quorum, the Pods are all that there is to go by. */
+function failingPodSteps(view: StatefulSetView): Step[] {
+  return view.hosts.flatMap(({ name, crashLooping, running, restarted }) => {
+    if (crashLooping) return logSteps(view, name, true);
+    const command = sh`kubectl describe pod ${name} --namespace ${view.namespace}`;
+    return running || restarted ? [] : [{ text: `See why Pod ${name} does not start`, command }];
+  });
+}
+
+/** A voter counts from the moment that it is added. One that has never started has no data to come back with. */
+function comeBackStep(view: View): Step {
+  const missing = view.members.filter((member) => !member.learner && !answers(member));
+  if (missing.length > 0 && !missing.some(isStarted)) {
+    const urls = missing.flatMap(({ peerURLs }) => peerURLs).join(' and ');
+    return { text: `Start the member that was added, with the peer URL ${urls}: etcd needs its vote already` };
+  }
+  const isAlone = isStatefulSet(view) && view.set?.replicas === 1 && view.members.length <= 1;
+  return {
+    text: `Bring ${isAlone ? 'its member' : 'the other members'} back with ${isAlone ? 'its' : 'their'} data; that loses nothing`,
+  };
+}
+
 export function recoverySteps(view: View): Step[] {
   const expired = expiredCertificates(view.etcd, view.now);
   if (expired.length > 0) return renewalSteps(view, expired);
@@ -134,8 +157,9 @@ export function recoverySteps(view: View): Step[] {
       { text: 'Delete each Pod that is down, and keep its volume claim: its successor starts with the data' },
     ]);
   return [
+    ...(isStatefulSet(view) ? failingPodSteps(view) : []),
     ...scaleBack,
-    { text: 'Bring the other members back with their data; that loses nothing' },
+    comeBackStep(view),
     isControlPlane(view)
       ? {
           text: 'If they are gone for good, print the recovery, as root on a host that survived',

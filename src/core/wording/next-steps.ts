@@ -17,7 +17,7 @@ import {
   wronglyAnnounced,
 } from '../view.js';
 import { alarmSteps, etcdSteps, splitSteps } from './cluster.js';
-import { growthSteps } from './growth.js';
+import { growthSteps, podRecoverySteps } from './growth.js';
 import {
   deadNodeCommand,
   deleteMachineStep,
@@ -101,20 +101,6 @@ function stepsFor(member: Member, { view, operation }: Verdict): Step[] {
   if (isInUnreadyPod(member)) return [{ text: `Wait until Pod ${name} is Ready` }];
   if (!isCordoned(member) || (operation !== 'cordon' && operation !== 'stop')) return [];
   return [{ text: `Wait for ${name}, which is cordoned and may go off at any moment` }, uncordonStep(name)];
-}
-
-/** A Pod that has lost its member is the missing voter, so that is what to mend. */
-function podRecoverySteps(view: StatefulSetView): Step[] {
-  return view.hosts
-    .filter((pod) => membersOn(view.members, pod).length === 0)
-    .map((pod) =>
-      isRejoining(view, pod)
-        ? { text: `Wait for Pod ${pod.name}, which is joining again by itself. To see`, command: statusCommand(view) }
-        : {
-            text: `Recover Pod ${pod.name}, which has no member; for the steps`,
-            command: sh`etcd-guard status --quorum ${view.quorum}`,
-          },
-    );
 }
 
 /** Every member's mildest step comes before any member's harsher one. */

@@ -31,8 +31,7 @@ function describeCommand(view: View, member: Member): string {
   return `kubectl describe ${object} ${sh`--namespace ${view.namespace}`}`;
 }
 
-function logSteps(view: View, member: Member, previous = false): Step[] {
-  const name = labelOf(member);
+export function logSteps(view: View, name: string, previous = false): Step[] {
   if (!isStatefulSet(view)) return [view.profile.logStep?.(name) ?? { text: `Read the log of etcd on ${name}` }];
   const container = view.set?.container === undefined ? '' : sh` --container ${view.set.container}`;
   const command = sh`kubectl logs ${name} --namespace ${view.namespace}` + container;
@@ -91,7 +90,7 @@ function stoppedSteps(view: View, member: Member): Step[] {
   if (isStatefulSet(view))
     return [waitStep(view, member), ...removalSteps(view, member, `If the volume of ${name} is lost for good`)];
   return [
-    ...logSteps(view, member),
+    ...logSteps(view, labelOf(member)),
     { text: `Bring etcd on ${name} back: its Node is Ready, so only etcd has stopped` },
     ...removalSteps(view, member, `If the data of ${name} is lost for good`),
   ];
@@ -100,7 +99,7 @@ function stoppedSteps(view: View, member: Member): Step[] {
 function crashLoopSteps(view: View, member: Member): Step[] {
   const signs = 'its log then says "has already been bootstrapped" or "tocommit is out of range"';
   return [
-    ...logSteps(view, member, true),
+    ...logSteps(view, labelOf(member), true),
     ...removalSteps(view, member, `If the data of ${labelOf(member)} is lost for good (${signs})`),
   ];
 }
@@ -117,7 +116,11 @@ function joinSteps(view: View, member: Member): Step[] {
   const what = isStarted(member) ? 'has been promoted to a voter' : 'has started';
   const wait = { text: `Wait until ${name}, which is joining, ${what}. To see`, command: statusCommand(view) };
   const remove = { text: 'If its join has failed, remove it', command: removeMemberCommand(view, member) };
-  return isOverdue && isRemovable(view, member) ? [wait, remove] : [wait];
+  if (!isOverdue) return [wait];
+  const look = hostOf(member)
+    ? logSteps(view, name)
+    : [{ text: `Start etcd at ${member.peerURLs.join(', ')}, with that peer URL` }];
+  return isRemovable(view, member) ? [...look, remove] : look;
 }
 
 export function moveSteps(view: View, member: Member): Step[] {
@@ -166,7 +169,7 @@ function unknownSteps(view: View, member: Member): Step[] {
       text: `Leave ${labelOf(member)} in place, as it may be running. The guard saw this: ${seen}. Look at its host`,
       command: describeCommand(view, member),
     },
-    ...logSteps(view, member),
+    ...logSteps(view, labelOf(member)),
   ];
 }
 
@@ -191,10 +194,10 @@ const STEPS: Record<DiagnosisCode, (view: View, member: Member) => Step[]> = {
   ],
   CutOff: (view, member) => [
     { text: `Let ${labelOf(member)} and the other members reach each other on the peer port, 2380` },
-    ...logSteps(view, member),
+    ...logSteps(view, labelOf(member)),
   ],
   NoQuorum: (_, member) => [{ text: `Leave ${labelOf(member)} running: it serves again once etcd has quorum` }],
-  Full: (view, member) => logSteps(view, member),
+  Full: (view, member) => logSteps(view, labelOf(member)),
   Corrupt: (view, { id }) =>
     corruptionSteps(view, alarmsIn(view, 'CORRUPT').some(({ memberId }) => memberId === id) ? id : '0'),
   Unknown: unknownSteps,

@@ -227,7 +227,7 @@ describe('with other settings', () => {
     const refusable = await deleteNode(lab, 'cp3');
     expect([refusable.status, refusable.warnings.join()]).toEqual([
       200,
-      expect.stringMatching(/warn mode.*NodeNotCordoned/),
+      expect.stringMatching(/^NodeNotCordoned.*warn mode/),
     ]);
     expect(await auditOf(lab, refusable)).toMatchObject({ decision: 'would-deny', reason: 'NodeNotCordoned' });
     await lab.register('cp3');

@@ -62,7 +62,7 @@ describe('conditions', () => {
       'Ready=False MemberUnhealthy',
       'Quorate=True ServesReads',
       'Argo CD: Degraded MemberUnhealthy',
-      'Flux: Failed',
+      'Flux: InProgress',
     ]);
     await lab.powerOn('cp3');
     await waitFor(QUORUM, 'Ready');

@@ -33,5 +33,5 @@ export async function argoHealth(object: object): Promise<string> {
 
 export function fluxHealth(object: object): string {
   const [{ current, failed }] = readExample('flux.yaml')[1].spec.healthCheckExprs;
-  return evaluate(failed, object) ? 'Failed' : evaluate(current, object) ? 'Current' : 'InProgress';
+  return failed && evaluate(failed, object) ? 'Failed' : evaluate(current, object) ? 'Current' : 'InProgress';
 }

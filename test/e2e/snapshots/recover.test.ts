@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expectExit, jsonOf } from '../support/operator.js';
 import { callLeader, restore } from '../support/damage.js';
 import { DEFAULT_PROGRAM, EtcdCluster, type EtcdMember, succeed, until } from '../../lab/index.js';
@@ -101,6 +102,13 @@ test('a snapshot is verified before its restore is printed, and a rejected certi
   expect(stdout).toContain(`src=/last.db`);
   expect(stdout).not.toContain("another cluster's");
   expect(stdout).toContain(`--initial-cluster cp1=${survivor.peerUrl}`);
+  writeFileSync(`${file}.gz`, gzipSync(readFileSync(file)));
+  writeFileSync(`${file}.zip`, Buffer.concat([Buffer.from('PK\x03\x04'), readFileSync(file)]));
+  for (const [ending, said] of [
+    ['gz', /is compressed, as a gzip file.*\n.*gzip -dc \/last.db.gz/],
+    ['zip', /is compressed, as a zip file.*\n.*unzip -j -n \/last.db.zip/],
+  ] as const)
+    expect(expectExit(await run(['recover', '--snapshot', `/last.db.${ending}`]), 2).stderr).toMatch(said);
   writeFileSync(file, readFileSync(file).subarray(0, -512));
   expect(expectExit(await run(['recover', '--snapshot', '/last.db']), 2).stderr).toContain('cut short');
 
