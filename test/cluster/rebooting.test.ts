@@ -25,7 +25,6 @@ test('a gate takes under 10 MiB', async () => {
   const id = status.containerStatuses[0].containerID.split('//')[1];
   const pid = (await host.must(`ctr --namespace k8s.io tasks list | awk '$1 == "${id}" { print $2 }'`)).trim();
   const kib = Number(await host.must(`awk '$1 == "VmRSS:" { print $2 }' /proc/${pid}/status`));
-  console.log(`A gate takes ${kib} KiB.`);
   expect(kib).toBeGreaterThan(0);
   expect(kib).toBeLessThan(10 * 1024);
 });

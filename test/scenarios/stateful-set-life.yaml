@@ -21,7 +21,7 @@ Pods with a broken readiness probe can be replaced:
 the Pod of a member that is down can be deleted: { system: statefulset, members: *down, deletePod: etcd-0, expect: allow MemberSilent }
 any Pod can be deleted once quorum is lost:
   { system: statefulset, etcd: { quorate: false }, members: { etcd-0: silent, etcd-1: silent, etcd-2: leaderless }, deletePod: etcd-2, expect: warn QuorumLost }
-any Pod can be deleted when etcd answers nobody and most Pods are not Ready:
+a Pod that is not Ready can be deleted when etcd answers nobody and most are not:
   { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-1, expect: warn QuorumLost }
 but a Pod that is still Ready may be serving:
   { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-2, expect: refuse EtcdUnreachable }

@@ -7,7 +7,7 @@ import { hostOf } from '../members.js';
 import type { DiagnosisCode, Member } from '../model.js';
 import { isPod } from '../nodes.js';
 import { isScaledAway, podNameOf } from '../ordinals.js';
-import { checkRule, hasTurn, isHealthyVoter, isLeaving } from '../quorum.js';
+import { checkRule, countVoters, hasTurn, isHealthyVoter, isLeaving, majority } from '../quorum.js';
 import { alarmsIn, isListCurrent, isStatefulSet, nodeNamed, type StatefulSetView, type View } from '../view.js';
 import { accessSteps } from './access.js';
 import { renewalSteps } from './certificates.js';
@@ -141,11 +141,13 @@ export function moveSteps(view: View, member: Member): Step[] {
   ];
 }
 
+const BRING_OTHERS_BACK = { text: 'Bring the other members back first: they hold the sound copies of the data' };
+
 /** With ID 0 in the alarm, nobody knows whose data differs. */
 export function corruptionSteps(view: View, memberId: string): Step[] {
   const member = view.members.find(({ id }) => id === memberId);
   const other = view.members.find((each) => each !== member && !each.learner && answers(each));
-  if (!other) return [{ text: 'Bring the other members back first: they hold the sound copies of the data' }];
+  if (!other) return [BRING_OTHERS_BACK];
   const disarm = { text: 'Let etcd take writes again', command: etcdctl(view, other, 'alarm disarm') };
   if (memberId === '0') {
     const compare = 'Compare the members. Replace any whose hash differs, and only then disarm the alarm';
@@ -157,8 +159,10 @@ export function corruptionSteps(view: View, memberId: string): Step[] {
     text: `Keep the other members running, and remove ${labelOf(member)}, whose data differs from theirs`,
     command: etcdctl(view, other, `member remove ${member.id}`),
   };
-  if (!checkRule('remove', view.members, member).holds)
-    return [{ text: 'Bring the other members back first: they hold the sound copies of the data' }];
+  // Nothing can be stored under the alarm, so a member that is leaving stays, and counts.
+  const { voters } = countVoters(view.members);
+  const sound = view.members.filter((each) => each !== member && isHealthyVoter(each)).length;
+  if (sound < majority(answers(member) ? voters - 1 : voters)) return [BRING_OTHERS_BACK];
   return [remove, ...thenSteps([disarm]), ...whereToRun(view, other)];
 }
 

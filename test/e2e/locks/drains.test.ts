@@ -85,7 +85,9 @@ test('with a host down a drain waits, a dead host and a worker do not, and the o
   const refused = expectExit(await drain(lab, 'cp2', '--disable-eviction'), 1);
   expect([refused.stderr, (await evictGate('cp2')).status]).toEqual([expect.stringContaining('QuorumAtRisk'), 429]);
   for (const name of ['cp3', 'w1']) expectDone(await drain(lab, name));
-  expectDone(await lab.shell(printedCommand(refused, OVERRIDE)));
+  // While cp3 may be rebooting, waiting will do.
+  expect(refused.stderr).not.toContain(OVERRIDE);
+  expectDone(await lab.kubectl(['annotate', 'node', 'cp2', `${OVERRIDE}=urgent`]));
   expect(expectExit(await drain(lab, 'cp2'), 0).stderr).toMatch(/Overridden/);
 });
 

@@ -50,10 +50,11 @@ test('one with a password is found and guarded with no login; with a member down
     refusal('QuorumAtRisk'),
   );
   expect(await lab.api.request('DELETE', `${set.claimsPath}/data-db-1`)).toMatchObject(refusal('MemberIsLive'));
+
+  // Before the rollout, whose deletes would pass while the only replica is down.
+  await guard.restart();
   const rollout = expectExit(await lab.kubectl(['rollout', 'restart', 'statefulset/db', '--namespace=found']), 0);
   expect(rollout.stderr).toContain('the rollout will wait');
-
-  await guard.restart();
   expect(await lab.api.request('DELETE', `${set.podsPath}/db-1`)).toMatchObject(refusal('QuorumAtRisk'));
   expect(set.stops).toEqual([]);
   set.holdsStarts = false;

@@ -3,6 +3,7 @@ import { parseSettings } from '../../../src/config/config-file.js';
 import type { DisruptionKind } from '../../../src/core/decide/disruption.js';
 import { KINDS } from '../../../src/core/decide/kinds.js';
 import { FINDING_CODES } from '../../../src/core/findings/finding.js';
+import { DIAGNOSES } from '../../../src/core/model.js';
 import { Metrics } from '../../../src/metrics/metrics.js';
 import { captured, filesIn, namesIn, read, sectionOf, tablesIn } from './pages.js';
 
@@ -28,6 +29,10 @@ describe('the codes in the reference', () => {
 
   test('are all the findings, the gravest first', () => {
     expect(columnOf(rowsOf(REFERENCE, 'Findings'))).toEqual(FINDING_CODES);
+  });
+
+  test('are all the diagnoses', () => {
+    expect(columnOf(rowsOf(REFERENCE, 'Diagnoses'))).toEqual(DIAGNOSES);
   });
 
   test("are all of doctor's codes, each once", () => {
