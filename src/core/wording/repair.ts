@@ -7,7 +7,7 @@ import { hostOf } from '../members.js';
 import type { DiagnosisCode, Member } from '../model.js';
 import { isPod } from '../nodes.js';
 import { isScaledAway, podNameOf } from '../ordinals.js';
-import { checkRule, countVoters, hasTurn, isHealthyVoter, isLeaving, majority } from '../quorum.js';
+import { checkRule, countVoters, hasTurn, isHealthyVoter, majority } from '../quorum.js';
 import { alarmsIn, isListCurrent, isStatefulSet, nodeNamed, type StatefulSetView, type View } from '../view.js';
 import { accessSteps } from './access.js';
 import { renewalSteps } from './certificates.js';
@@ -82,7 +82,7 @@ export function waitStep(view: View, member: Member): Step {
 function restartingSteps(view: View, member: Member): Step[] {
   const host = hostOf(member);
   if (!host || !isPod(host)) return [waitStep(view, member), ...(hasTurn(member) ? [] : removalSteps(view, member))];
-  return host.running || isLeaving(member) ? [waitStep(view, member)] : stoppedSteps(view, member);
+  return host.running ? [waitStep(view, member)] : stoppedSteps(view, member);
 }
 
 function stoppedSteps(view: View, member: Member): Step[] {

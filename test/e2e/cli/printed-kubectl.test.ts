@@ -19,8 +19,8 @@ beforeAll(async () => {
   expectExit(await lab.kubectl(['apply', '-f', new URL('../../../deploy/chart/crds', import.meta.url).pathname]), 0);
   const release = { namespace: 'shop', name: 'etcd', replicas: 3, password: '', tls: false, preStop: false };
   set = await lab.api.create('/apis/apps/v1/namespaces/shop/statefulsets', statefulSetManifest(release));
-  const quorum = { apiVersion: API, kind: 'EtcdQuorum', metadata: { name: 'shop.etcd' } };
-  await until(() => lab.api.create(QUORUMS, quorum), 'the EtcdQuorum');
+  for (const name of ['shop.etcd', 'control-plane'])
+    await until(() => lab.api.create(QUORUMS, { apiVersion: API, kind: 'EtcdQuorum', metadata: { name } }), name);
   await until(() => lab.api.list(REMOVALS), 'removals to be served');
   await until(() => lab.api.list(MACHINES), 'Machines to be served');
 });
@@ -37,6 +37,11 @@ async function provide(command: string): Promise<void> {
   const after = (words: string): string | undefined => new RegExp(`(?:${words})(\\S+)`).exec(command)?.[1];
   await renew('/api/v1/nodes', after(' node | drain |cordon '), (name) => lab.nodes.manifest({ name }));
   await renew(`${SHOP}/pods`, after(' pod '), (name) => podManifest(set, name, '', '1'));
+  // The log of a Pod that has no Node is empty.
+  await renew(`/api/v1/namespaces/${after('--namespace ')}/pods`, after(' logs '), (name) => ({
+    metadata: { name },
+    spec: { containers: [{ name: 'etcd', image: 'etcd' }] },
+  }));
   await renew(`${SHOP}/persistentvolumeclaims`, after(' pvc '), claimManifest);
   await renew(REMOVALS, after(' etcdmemberremoval '), (name) => ({
     apiVersion: API,

@@ -57,14 +57,15 @@ test('without quorum the members still answer, and the list is not taken for cur
 });
 
 test.each([
-  ['no client certificate', () => ({ cacert: etcd.files!.cacert }), 'https', /client certificate/],
-  ['the wrong CA', () => ({ cert: etcd.files!.cert, key: etcd.files!.key }), 'https', /not trusted/],
-  ['http for https', () => ({}), 'http', /http against https/],
-])('%s is named as the cause', async (_, files, scheme, cause) => {
+  ['no client certificate', () => ({ cacert: etcd.files!.cacert }), 'https', /client certificate/, ['certificate']],
+  ['the wrong CA', () => ({ cert: etcd.files!.cert, key: etcd.files!.key }), 'https', /not trusted/, ['certificate']],
+  ['http for https', () => ({}), 'http', /http against https/, []],
+])('%s is named as the cause', async (_, files, scheme, cause, symptoms) => {
   const blind = new EtcdProber(connections, accessFromFiles(files()), 5000);
   expect(await blind.probe([etcd.member('a').clientUrl.replace('https', scheme)])).toEqual({
     reachable: false,
     cause: expect.stringMatching(cause),
+    symptoms,
   });
 });
 
