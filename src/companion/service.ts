@@ -36,6 +36,8 @@ export class CompanionService {
   private readonly election: Election;
   /** On the monotonic clock. */
   private pruneDueAt = 0;
+  /** The StatefulSets that have gone since the last search for their reports. */
+  private seenToGo = new Set<string>();
 
   constructor(
     private readonly plane: Guarded<ControlPlaneObserver>,
@@ -55,6 +57,7 @@ export class CompanionService {
       loopOver: (set) => this.loopOver(set),
       onGone: (quorum) => {
         this.leases.forget(quorum);
+        if (this.isLeading()) this.seenToGo.add(quorum);
         if (metrics?.forget(quorum) !== false) this.pruneDueAt = 0;
       },
     });
@@ -168,7 +171,9 @@ export class CompanionService {
     const isKept = (quorum: string): boolean =>
       quorum === plane.observer.quorum || sets.observers.some((set) => set.quorum === quorum && !set.hasGone);
     if (isRoutine && parts.cluster.quorums.changes.names?.every(isKept)) return;
-    await pruneQuorums(parts.cluster.quorums, isKept, systemClock.now()).catch((error: unknown) =>
+    const { seenToGo } = this;
+    this.seenToGo = new Set();
+    await pruneQuorums(parts.cluster.quorums, isKept, seenToGo, systemClock.now()).catch((error: unknown) =>
       parts.log.warn({ code: 'PruneFailed' }, describeError(error)),
     );
   }
