@@ -44,7 +44,8 @@ test("the release's commands, arguments, flags and variables are all still there
 
 test("the release's values.yaml keys are all still there, with their types", () => {
   const [released, today] = [RELEASE, TODAY].map((build) => jsonFacts(readChart(build, 'values.yaml'), 'values'));
-  expect(lost(released, today, 'values.ports.webhook: number')).toEqual([]);
+  // That one is now unset by default, so that it can follow the preset. The schema still takes a boolean.
+  expect(lost(released, today, 'values.ports.webhook: number')).toEqual(['values.stopDepartingApiServer: boolean']);
 });
 
 test("the chart's schema keeps each key, type and choice of the release's", () => {

@@ -72,6 +72,16 @@ const STORIES: Story[] = [
     trouble: hostDown,
     fires: { EtcdGuardNoFaultTolerance: 'warning', EtcdGuardFinding: 'warning' },
   },
+  {
+    title: 'a host has been drained for an hour',
+    trouble: everywhere({ [`turn_held_seconds{${Q}}`]: 3600 }),
+    fires: {},
+  },
+  {
+    title: 'a drained host has been forgotten',
+    trouble: everywhere({ [`turn_held_seconds{${Q}}`]: 4 * 3600 }),
+    fires: { EtcdGuardTurnHeld: 'warning' },
+  },
   { title: 'no replica can read etcd', trouble: everywhere(BLIND), fires: { EtcdGuardBlind: 'critical' } },
   {
     title: 'the probes have stopped',

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
+import { aimsAt } from '../../src/kube/set-webhooks.js';
 import {
   ADMIN,
   Authority,
@@ -189,10 +190,12 @@ describe.each(['1.34.3', '1.30.3', '1.20.3'])('Kubernetes %s', (kubernetesVersio
     const values = { webhook: { url: `https://${host}:8443` }, statefulSets: [{ namespace: 'shop', name: 'etcd' }] };
     const objects = await render(values, [`--kube-version=${kubernetesVersion}`]);
     const configuration = objects.find(({ kind }) => kind === 'ValidatingWebhookConfiguration');
+    const aims = aimsAt(values.statefulSets, Number(kubernetesVersion.split('.')[1]));
     for (const hook of configuration.webhooks) {
       const name = hook.name.replace('.etcdguard.dev', '').replace(/.*\.advisory/, 'advisory');
       hook.clientConfig = { url: `https://${host}:8443/${name}`, caBundle: btoa(authority.cert) };
       // As the guard does once it works.
+      Object.assign(hook, aims.get(hook.name));
       hook.rules ??= configuration.webhooks[0].rules;
     }
     await succeed(lab.kubectl(['create', '-f', '-'], { input: JSON.stringify(configuration) }), 'kubectl create');

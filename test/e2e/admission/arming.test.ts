@@ -15,7 +15,8 @@ let guard: Guard;
 const dryDelete = (name: string) => lab.api.request('DELETE', `${nodePath(name)}?dryRun=All`);
 const isArmed = async (): Promise<boolean> =>
   (await lab.api.get(WEBHOOK_CONFIGURATION)).webhooks.some(
-({ name, rules }: any) => name === 'unlabelled.strict.etcdguard.dev' && rules !== undefined);
+    ({ name, rules }: any) => name === 'unlabelled.strict.etcdguard.dev' && rules !== undefined,
+  );
 const expectToFailClosed = (name: string) =>
   until(
     async () => (await dryDelete(name)).message.includes('failed calling webhook'),

@@ -64,8 +64,8 @@ test('every query of the dashboard has data, after one dead Node is deleted and 
   const queries: string[] = DASHBOARD.panels.flatMap(({ targets }: any) =>
     targets.map(({ expr }: any) => expr.replaceAll('$quorum', 'control-plane')),
   );
-  // Nothing is reserved any more, and no voter is to spare.
-  const isZero = /reservations|failures_to_spare/;
+  // Nothing is reserved or drained any more, and no voter is to spare.
+  const isZero = /reservations|failures_to_spare|maintenance|turn_held/;
   await until(async () => {
     await lab.api.request('DELETE', `${nodePath('cp2')}?dryRun=All`);
     const empty = [];
