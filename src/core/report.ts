@@ -109,10 +109,7 @@ export function probedPart(member: Member | MemberReport): Omit<ProbedMember, ke
 
 export function memberReport(member: Member): MemberReport {
   const { health, leaving, match } = member;
-  return {
-    ...probedPart(member),
-    health,
-    ...mapTimes(member, toText),
+  const placement = {
     match: match.kind,
     host: hostOf(member)?.name,
     node: match.hosts.find(isPod)?.nodeName,
@@ -120,8 +117,9 @@ export function memberReport(member: Member): MemberReport {
     evidence: match.evidence,
     overridden: isOverridden(member) || undefined,
     leaving,
-    ...member.vitals,
   };
+  // V8 is slow at adding to a spread object, and this runs for every member in every pass.
+  return Object.assign(probedPart(member), { health }, mapTimes(member, toText), placement, member.vitals);
 }
 
 export function vitalsIn(member: MemberReport): Vitals | undefined {
@@ -173,7 +171,7 @@ export function reportOf(view: View, findings: Finding[]): Report {
     failuresToSpare: failuresToSpare(members),
     ...zoneTolerance(members),
     leader: leader && labelOf(leader),
-    members: members.map((member) => ({ ...memberReport(member), diagnosis: diagnoseMember(view, member) })),
+    members: members.map((member) => Object.assign(memberReport(member), { diagnosis: diagnoseMember(view, member) })),
     maintenance: maintenance.length > 0 ? maintenance : undefined,
     certificates: etcd.certificates,
     lastSnapshot: newestSnapshot(view),
