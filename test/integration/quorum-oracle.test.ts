@@ -70,7 +70,7 @@ describe('the sums agree with a naive oracle', () => {
       for (const target of targets) {
         const members = [target, ...others];
         for (const rule of ['stop', 'remove'] as const) {
-          const given: any = { view: { members }, disruption: { members: [target] }, asked: {} };
+          const given: any = { view: { members, claims: [] }, disruption: { members: [target] }, asked: {} };
           const how = { rule, forGood: true };
           const question = withCount(given, target, how);
           const refusal = checkQuorum({ ...given, asked: question }, target, how);

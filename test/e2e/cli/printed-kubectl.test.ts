@@ -15,7 +15,7 @@ let set: any;
 beforeAll(async () => {
   lab = await startLab({ machines: [{ name: 'etcd-host', node: false }] });
   await lab.createNamespace('shop');
-  await lab.api.create('/api/v1/namespaces/kube-system/serviceaccounts', { metadata: { name: 'default' } });
+  await lab.createNamespace('kube-system');
   await lab.api.create('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', MACHINE_CRD);
   expectExit(await lab.kubectl(['apply', '-f', new URL('../../../deploy/chart/crds', import.meta.url).pathname]), 0);
   const release = { namespace: 'shop', name: 'etcd', replicas: 3, password: '', tls: false, preStop: false };
