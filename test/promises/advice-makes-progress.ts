@@ -6,6 +6,6 @@ export function adviceMakesProgress(history: History): string[] {
     .all('mended')
     .flatMap(({ steps, left, refused }) => [
       ...(left === undefined ? [] : [`after ${steps} steps: ${left}`]),
-      ...refused.map((command) => `the printed command was refused: ${command}`),
+      ...[...new Set(refused)].map((command) => `the printed command was refused: ${command}`),
     ]);
 }

@@ -160,3 +160,9 @@ a Pod has lost its data, and crash-loops while its member is listed:
   never: [Wait]
 a member with no Node is not left with a choice that is false:
   { hosts: { cp3: null, cp4: {} }, expect: [MemberWithoutNode a3], says: [If cp4 hosts member a3, restart the kubelet] }
+a member left behind is not offered for a removal that would be refused:
+  members: { cp3: silent, cp4: slow }
+  hosts: { cp3: null, cp4: {} }
+  expect: [StaleMember a3, MemberUnhealthy a4, NoFaultTolerance control-plane]
+  says: [Mend the other members first]
+  never: [remove-member]

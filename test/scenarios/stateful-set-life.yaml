@@ -22,7 +22,17 @@ the Pod of a member that is down can be deleted: { system: statefulset, members:
 any Pod can be deleted once quorum is lost:
   { system: statefulset, etcd: { quorate: false }, members: { etcd-0: silent, etcd-1: silent, etcd-2: leaderless }, deletePod: etcd-2, expect: warn QuorumLost }
 a Pod that is not Ready can be deleted when etcd answers nobody and most are not:
-  { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-1, expect: warn QuorumLost }
+  { system: statefulset, unreachable: no answer, etcd: { noAnswer: true }, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-1, expect: warn QuorumLost }
+but not when a member turns the guard away, and so is running:
+  { system: statefulset, unreachable: not trusted, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-1, expect: refuse EtcdUnreachable }
+unless no Pod is Ready, as when their certificates have expired:
+  { system: statefulset, unreachable: not trusted, hosts: { etcd-0: *unready, etcd-1: *unready, etcd-2: *unready }, deletePod: etcd-1, expect: warn QuorumLost }
+a member with no leader does not prove that the two which the guard cannot reach have none:
+  system: statefulset
+  etcd: { quorate: false }
+  members: { etcd-0: &hidden { is: silent, heardByLeader: null }, etcd-1: *hidden, etcd-2: leaderless }
+  deletePod: etcd-1
+  expect: refuse EtcdUnreachable
 but a Pod that is still Ready may be serving:
   { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-2, expect: refuse EtcdUnreachable }
 unless the others have stopped:

@@ -83,7 +83,7 @@ const CHORES: [RegExp, Chore][] = [
   [/^Bring the other members back/, both(bringBack, reconnect)],
   [/^Start (etcd at|the member that was added)/, nothing],
   [/^Recover Pod |^If it was scaled down|^See why Pod/, nothing],
-  [/^Bring |^If not, bring|^Read the log of \S+$/, bringBack],
+  [/^Bring |^If its machine can be repaired|^Read the log of \S+$/, bringBack],
   [/^Leave \S+ in place, as it may be running/, both(bringBack, open('slow', 'dropped', 'rejected'))],
   [/firewall on port 2379|reach their client port/, open('slow', 'dropped', 'rejected')],
   [/on the peer port, 2380/, reconnect],

@@ -39,6 +39,16 @@ export function requestEviction(
   return guard.review({ action: 'evict-pod', namespace: STATEFUL_SET.namespace, name }, options);
 }
 
+/** The answers that count no voters. */
+const UNCOUNTED = ['AlreadyDeleting', 'QuorumLost'];
+
+/** Its Pod was scaled away, which was judged then. Or it and most others are unready, and so look like a dead etcd. */
+function isBeyondChecks({ api: { objects }, etcd }: World, member: Member): boolean {
+  const ready = objects.pods.filter((pod) => pod.ready);
+  const looksDead = 2 * ready.length <= etcd.members.length && !ready.some(({ name }) => name === member.host);
+  return looksDead || (objects.set.replicas < etcd.members.length && member === etcd.members.at(-1));
+}
+
 const stopBy =
   (request: (guard: Deployment, pod: PodFacts) => Promise<Verdict[] | undefined>): Action =>
   async (world, guard, member) => {
@@ -47,7 +57,9 @@ const stopBy =
     const pod = api.objects.pods.find(({ name, running, deletedAt }) => name === host && running && !deletedAt);
     if (!pod) return;
     const since = scheduler.now;
+    const isExcusedBefore = isBeyondChecks(world, member);
     const verdicts = await request(guard, pod);
+    const isExcused = isExcusedBefore || isBeyondChecks(world, member);
     const allowed = allows(verdicts);
     if (allowed === false && world.mode === 'enforce') return;
     const at = scheduler.now;
@@ -55,7 +67,7 @@ const stopBy =
     // These fail open. One that the guard never answered is not one that it admitted. With no quorum there is none to lose.
     const isRepair = verdicts?.some(({ code }) => code === 'QuorumLost') && !world.wasQuorateThroughout(since, at);
     const stop = { operation: 'evict', host, since, effectAt: scheduler.now, deliberate: true } as const;
-    if (allowed && !isRepair && world.mode === 'enforce')
+    if (allowed && !isRepair && !(isExcused && verdicts!.some(({ code }) => UNCOUNTED.includes(code))) && world.mode === 'enforce')
       history.add({ type: 'admitted', members: [member.id], ...stop }, at);
     await replacePod(world, member, pod);
   };

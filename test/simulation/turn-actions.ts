@@ -56,5 +56,6 @@ export const guardedCordon: Action = (world, guard, { host }) =>
     operation: 'cordon',
     host,
     change: () => ({ cordoned: true }),
-    isGranted: ({ code, operation }) => world.policy.refuseUnsafeCordon && operation === 'cordon' && code === 'Allowed',
+    // On the way from two voters to one, a Machine's cordon announces a removal, and no reboot.
+    isGranted: ({ code, operation, check }) => world.policy.refuseUnsafeCordon && operation === 'cordon' && code === 'Allowed' && check?.rule !== 'remove',
   });

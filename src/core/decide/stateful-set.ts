@@ -1,3 +1,4 @@
+import { answers } from '../health.js';
 import type { PodFacts } from '../model.js';
 import { isPod } from '../nodes.js';
 import { isScaledAway } from '../ordinals.js';
@@ -31,12 +32,18 @@ export const unlessLargeEnough = aboutSet(({ asked }, { set, members, etcd, host
 });
 
 /**
- * Where etcd answers nobody, only its Pods can say that it is down, and not just hidden from the guard. A Pod that is
- * still Ready may be serving, so to stop that one the others must have stopped, and not merely be unready.
+ * A member that serves no reads may only be cut off from a majority that the guard cannot reach. Where that could be,
+ * or etcd answers nobody, only its Pods can say that it is down. An unready Pod may still vote, so it counts as down
+ * only if no Pod is Ready, or nothing answers and the Pod to be stopped is unready too.
  */
-function hasLostQuorum({ etcd, set, hosts }: StatefulSetView, subject: PodFacts): boolean {
-  if (etcd.reachable) return !etcd.quorate;
-  const mayVote = (pod: PodFacts): boolean => (subject.ready ? pod.running && !pod.crashLooping : pod.ready);
+function hasLostQuorum({ etcd, set, hosts, members }: StatefulSetView, subject: PodFacts): boolean {
+  if (etcd.reachable) {
+    if (etcd.quorate) return false;
+    const hidden = members.filter((member) => !member.learner && !answers(member) && member.health !== 'silent');
+    if (hidden.length < majority(countVoters(members).voters)) return true;
+  }
+  const goesByReadiness = !hosts.some(({ ready }) => ready) || (!etcd.reachable && etcd.noAnswer && !subject.ready);
+  const mayVote = (pod: PodFacts): boolean => (goesByReadiness ? pod.ready : pod.running && !pod.crashLooping);
   return set !== undefined && hosts.filter(mayVote).length < majority(set.replicas);
 }
 

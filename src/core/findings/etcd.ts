@@ -6,7 +6,7 @@ import { isSplit, type View } from '../view.js';
 import { alarmSteps, describeAlarm, describeSplit, etcdSteps, recoverySteps, splitSteps } from '../wording/cluster.js';
 import { growthSteps } from '../wording/growth.js';
 import { describeDiagnosis, removeMemberCommand } from '../wording/members.js';
-import { repairSteps } from '../wording/repair.js';
+import { isRemovable, repairSteps } from '../wording/repair.js';
 import { count } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
 
@@ -44,9 +44,10 @@ export function memberFinding(
   const quorate = view.etcd.reachable && view.etcd.quorate;
   const remove = (text: string): Finding['fix'] => {
     if (!quorate) return [{ text: 'Restore quorum first' }];
-    return member.leaving === 'reserved'
-      ? [{ text: 'Wait for its removal, which is under way' }]
-      : [{ text, command: removeMemberCommand(view, member) }];
+    if (member.leaving === 'reserved') return [{ text: 'Wait for its removal, which is under way' }];
+    return isRemovable(view, member)
+      ? [{ text, command: removeMemberCommand(view, member) }]
+      : [{ text: 'Mend the other members first: too few are healthy for a removal' }];
   };
   const label = `${member.id} (${isStarted(member) ? member.name : member.peerURLs.join(', ')})`;
   if (member.learner || !isStarted(member)) {
@@ -59,7 +60,7 @@ export function memberFinding(
     return undefined;
   if (member.health === 'silent' && member.match.kind === 'none' && !hostMayReturn) {
     const message = `Voter ${label} is unreachable and has no ${view.hostKind}. It counts against quorum and blocks a replacement from joining.`;
-    const back = quorate && member.leaving !== 'reserved' ? [{ text: 'If not, bring its machine back' }] : [];
+    const back = quorate && member.leaving !== 'reserved' ? [{ text: 'If its machine can be repaired, bring it back' }] : [];
     return finding('StaleMember', member.id, message, [
       ...remove('If its machine is gone for good, remove it'),
       ...back,
