@@ -40,3 +40,10 @@ its member is listed, and has not started yet:
   never: [Recover Pod, remove-member, override]
 a reboot is waited out, and not overridden:
   { members: { cp3: { silentFor: 7s } }, hosts: { cp2: { cordoned: true }, cp3: { ready: false } }, drain: cp2, expect: refuse QuorumAtRisk, never: [override] }
+a dead member on a Ready Node is removed by its ID while another host is cordoned:
+  members: { cp3: { silentFor: 20m }, cp4: {} }
+  hosts: { cp4: { cordoned: true } }
+  stop: cp2
+  expect: refuse QuorumAtRisk
+  says: [etcd-guard remove-member a3]
+  never: [kubectl cordon cp3]

@@ -164,9 +164,10 @@ async function settle(world: World, guard: Deployment): Promise<void> {
   const stuck = isIdle(world) ? await drains.finishDrains(world, guard, () => passAfter(world, guard, 1000)) : [];
   const { records, quorum, nodes: all } = api.objects;
   const isWaiting = (id: string): boolean => !etcd.members.find((m) => m.id === id)?.up;
-  // A Pod's or a host's turn lasts until its member is back.
-  const mayStand = ({ intent, memberId }: Claim): boolean =>
-    ['Evicted', 'Drain'].includes(intent) && isWaiting(memberId);
+  // A Pod's or a host's turn lasts until its member is back, and the host is uncordoned.
+  const mayStand = ({ intent, memberId, object }: Claim): boolean =>
+    (['Evicted', 'Drain'].includes(intent) && isWaiting(memberId)) ||
+    (intent === 'Drain' && api.node(object.name)?.cordoned === true);
   const leftovers = [
     ...records.filter(({ status }) => !/Succeeded|Cancelled/.test(status.phase)).map(({ name }) => `removal ${name}`),
     ...(quorum?.claims ?? []).filter((claim) => !mayStand(claim)).map(({ name }) => `claim ${name}`),

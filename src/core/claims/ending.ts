@@ -1,4 +1,4 @@
-import { isBackInService } from '../gates.js';
+import { isBackInService, needsGate } from '../gates.js';
 import type { Claim, DrainClaim, NodeFacts, PodStopClaim, RemovalClaim, ScaleDownClaim } from '../model.js';
 import { isPodBack, isTerminating } from '../nodes.js';
 import { isScaledAway } from '../ordinals.js';
@@ -32,6 +32,8 @@ function stateOfDrain(view: View, { object, memberId }: DrainClaim, node: NodeFa
   if (!isControlPlane(view) || view.topology !== 'Stacked' || node?.uid !== object.uid) return 'over';
   if (isListCurrent(view) && !view.members.some(({ id }) => id === memberId)) return 'over';
   const seen = view.hosts.find(({ uid }) => uid === object.uid);
+  // Its member has turned out to be on another machine.
+  if (seen && isListCurrent(view) && !needsGate(view, seen)) return 'over';
   return seen && isBackInService(view, seen) && !node.cordoned ? 'over' : 'active';
 }
 

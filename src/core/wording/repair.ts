@@ -3,7 +3,7 @@ import { urlFor } from '../addresses.js';
 import { expiredCertificates } from '../certificates.js';
 import { diagnoseMember, moveOf } from '../diagnosis.js';
 import { answers, isStarted } from '../health.js';
-import { hostOf } from '../members.js';
+import { hostOf, isCordoned } from '../members.js';
 import type { DiagnosisCode, Member } from '../model.js';
 import { isPod } from '../nodes.js';
 import { isScaledAway, podNameOf } from '../ordinals.js';
@@ -62,7 +62,9 @@ function removalSteps(view: View, member: Member, condition = `If ${labelOf(memb
   const machine = machineOwning(view, node);
   if (machine)
     return [{ ...deleteMachineStep(machine), text: `${condition}, delete its Machine in the management cluster` }];
-  const goesWithNode = node && node.deletedAt === undefined && member.health === 'silent';
+  // A Ready Node must be cordoned first, which the policy may refuse while another host is cordoned or has a turn.
+  const mayCordon = !node?.ready || node.cordoned || !view.members.some((each) => isCordoned(each) || hasTurn(each));
+  const goesWithNode = node && node.deletedAt === undefined && member.health === 'silent' && mayCordon;
   return [
     {
       text: `${condition}, remove it`,
