@@ -187,6 +187,7 @@ spec:
                       zone: { type: string, description: Its Node's zone. }
                       evidence: { type: string, description: 'What it was matched by: member-id, distribution-annotation, name, similar-name or peer-address.' }
                       leaving: { type: string, description: 'Why it no longer counts toward quorum, such as a removal or a lock.' }
+                      lostHost: { type: boolean, description: 'Whether it has had a Node or Pod, and has none now.' }
                       overridden: { type: boolean, description: Whether its Node or Pod has the override annotation. }
                       version: { type: string, description: 'Its etcd version. Like its sizes, indexes and latency, this is as of the heartbeat.' }
                       dbSizeBytes: { type: integer, description: The size of its database file. }

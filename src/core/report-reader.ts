@@ -7,8 +7,8 @@ const toTime = (text: string | undefined): number | undefined => (text === undef
 
 export function pastIn(report: Report): PastMember[] {
   return report.members.map((member) => {
-    const { id, name, learner, health, match } = member;
-    return { id, name, learner, health, ...mapTimes(member, toTime), hadHost: match === 'one' };
+    const { id, name, learner, health, match, lostHost = false } = member;
+    return { id, name, learner, health, ...mapTimes(member, toTime), hadHost: match === 'one' || lostHost };
   });
 }
 

@@ -53,6 +53,8 @@ export interface MemberReport extends ListedMember, Partial<Vitals> {
   leaving?: string;
   /** Its Node or Pod has the override annotation, and so is not guarded. */
   overridden?: true;
+  /** It has had a Node or Pod, and has none now. That is a witness to its death, for whoever reads this report. */
+  lostHost?: true;
 }
 
 /** What is known about one etcd. It is both the EtcdQuorum's status and the output of `status`. */
@@ -171,7 +173,12 @@ export function reportOf(view: View, findings: Finding[]): Report {
     failuresToSpare: failuresToSpare(members),
     ...zoneTolerance(members),
     leader: leader && labelOf(leader),
-    members: members.map((member) => Object.assign(memberReport(member), { diagnosis: diagnoseMember(view, member) })),
+    members: members.map((member) =>
+      Object.assign(memberReport(member), {
+        diagnosis: diagnoseMember(view, member),
+        lostHost: (member.hadHost && member.match.kind === 'none') || undefined,
+      }),
+    ),
     maintenance: maintenance.length > 0 ? maintenance : undefined,
     certificates: etcd.certificates,
     lastSnapshot: newestSnapshot(view),

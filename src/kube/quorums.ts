@@ -44,6 +44,7 @@ const memberSchema = z.object({
   evidence: z.enum(['member-id', 'distribution-annotation', 'name', 'similar-name', 'peer-address']).optional(),
   leaving: optionalText,
   overridden: z.literal(true).optional(),
+  lostHost: z.literal(true).optional(),
   version: optionalText,
   dbSizeBytes: optionalNumber,
   dbSizeInUseBytes: optionalNumber,

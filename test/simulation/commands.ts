@@ -33,7 +33,9 @@ const removeMember: Command = async (world, guard, [id, flags]) => {
   const allowHealthy = flags!.includes('--healthy');
   const verdict = await unlessCallFails(guard.cli().judgeRemoval(id!, allowHealthy));
   const member = world.etcd.members.find((candidate) => candidate.id === id);
-  if (!verdict || verdict.outcome === 'refuse' || !member) return false;
+  // A removal that was under way has got there first.
+  if (!member) return true;
+  if (!verdict || verdict.outcome === 'refuse') return false;
   createRemoval(world, member, allowHealthy);
   return true;
 };

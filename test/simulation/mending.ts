@@ -15,10 +15,12 @@ const MAX_STEPS = 120;
 /** The guard probes once in each wait. After a longer gap it could not say how long a member has been down. */
 const WAIT_MS = 28_000;
 
-/** With fewer disks than a majority, only `recover` helps. That is tested on real hosts. */
+/** With fewer sound disks than a majority, only `recover` helps. That is tested on real hosts. */
 function canBeMended({ etcd }: World): boolean {
   const voters = etcd.members.filter(({ learner }) => !learner);
-  return 2 * voters.filter(({ lost }) => !lost).length > voters.length;
+  const isCorrupt = (id: string): boolean =>
+    etcd.alarms.some((each) => each.memberId === id && each.type === 'CORRUPT');
+  return 2 * voters.filter(({ id, lost }) => !lost && !isCorrupt(id)).length > voters.length;
 }
 
 function isHealthy({ etcd }: World): boolean {

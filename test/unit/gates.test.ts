@@ -65,6 +65,16 @@ test.each<[string, object, string, object?]>([
   ['until its gate has had the chance to come back', CORDONED, 'active', { cordoned: false }],
   ['once it is uncordoned and healthy', {}, 'over'],
   ['once its member has gone', { ...CORDONED, members: { cp2: null } }, 'over'],
+  [
+    'once its member has turned out to be on another Node',
+    {
+      hosts: {
+        cp2: { cordoned: true, annotations: { 'etcdguard.dev/member-id': 'none' } },
+        cp4: { annotations: { 'etcdguard.dev/member-id': 'a2' } },
+      },
+    },
+    'over',
+  ],
   ['once its Node is another', CORDONED, 'over', { uid: 'new' }],
 ])("a drain's turn, after a year: %s", (_, state, expected, live = {}) => {
   const view = viewOf({ ...state, drained: ['cp2'] });

@@ -60,11 +60,12 @@ function removalSteps(view: View, member: Member, condition = `If ${labelOf(memb
   if (isStatefulSet(view) && !isScaledAway(view, podNameOf(member))) return replacePodSteps(view, member, condition);
   const node = nodeNamed(view, hostOf(member)?.name);
   const machine = machineOwning(view, node);
-  if (machine)
+  // A Node that has only its address may be an earlier machine's.
+  if (machine && member.match.evidence !== 'peer-address')
     return [{ ...deleteMachineStep(machine), text: `${condition}, delete its Machine in the management cluster` }];
   // A Ready Node must be cordoned first, which the policy may refuse while another host is cordoned or has a turn.
   const mayCordon = !node?.ready || node.cordoned || !view.members.some((each) => isCordoned(each) || hasTurn(each));
-  const goesWithNode = node && node.deletedAt === undefined && member.health === 'silent' && mayCordon;
+  const goesWithNode = node && !machine && node.deletedAt === undefined && member.health === 'silent' && mayCordon;
   return [
     {
       text: `${condition}, remove it`,
