@@ -94,7 +94,7 @@ function defineReports(define: Define): void {
   define({
     usage: 'history [node]',
     summary: 'show refusals, overrides, drains, locks and removals of the last 90 days: when, who and why',
-    examples: ['history', 'history cp2 --since 30d', 'history --user alice -o json'],
+    examples: ['history cp2 --since 30d', 'history db-1', 'history --user alice -o json'],
     options: (command) =>
       command
         .addOption(sinceOption())

@@ -1,4 +1,4 @@
-import { isPod } from './nodes.js';
+import { isNode, isPod, looksLikeEtcdHost } from './nodes.js';
 import type { AuditFacts, GuardEvent } from './ports.js';
 import type { Verdict } from './verdict.js';
 import { describeObjection, headlineOf } from './wording/verdicts.js';
@@ -35,8 +35,11 @@ export interface Audited {
   policy?: string;
 }
 
-/** It was admitted, and stops a member or is not known to be safe. No kind of disruption is named, so new ones count too. */
-function matters({ outcome, code, claim, waived }: Verdict): boolean {
+/** It was admitted, and stops a member or is not known to be safe. It goes by the verdict, so new kinds of disruption count too. */
+function matters({ outcome, code, claim, waived, operation, host }: Verdict): boolean {
+  // Its member has left already, as in a recovery. This is then the only record of who took the host out.
+  if (code === 'NotAMember' && operation === 'delete-node' && host && isNode(host) && looksLikeEtcdHost(host))
+    return true;
   // `Allowed` comes with a warning only where a rule objects, and the objection has an entry of its own.
   return (
     NOTABLE.includes(code) || claim !== undefined || waived !== undefined || (outcome === 'warn' && code !== 'Allowed')

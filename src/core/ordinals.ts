@@ -1,8 +1,10 @@
 import { hostOfUrl } from './addresses.js';
-import type { ListedMember, Member, PodFacts } from './model.js';
-import type { StatefulSetView } from './view.js';
+import type { ListedMember, Member, PodFacts, StatefulSetFacts } from './model.js';
 
-type Named = Pick<StatefulSetView, 'name' | 'set'>;
+interface Named {
+  name: string;
+  set?: StatefulSetFacts;
+}
 
 export function ordinalIn(setName: string, podName: string): number | undefined {
   const rest = podName.startsWith(`${setName}-`) ? podName.slice(setName.length + 1) : '';

@@ -111,7 +111,8 @@ export function probedPart(member: Member | MemberReport): Omit<ProbedMember, ke
 
 export function memberReport(member: Member): MemberReport {
   const { health, leaving, match } = member;
-  const placement = {
+  const state = {
+    health,
     match: match.kind,
     host: hostOf(member)?.name,
     node: match.hosts.find(isPod)?.nodeName,
@@ -121,7 +122,7 @@ export function memberReport(member: Member): MemberReport {
     leaving,
   };
   // V8 is slow at adding to a spread object, and this runs for every member in every pass.
-  return Object.assign(probedPart(member), { health }, mapTimes(member, toText), placement, member.vitals);
+  return Object.assign(probedPart(member), state, mapTimes(member, toText), member.vitals);
 }
 
 export function vitalsIn(member: MemberReport): Vitals | undefined {

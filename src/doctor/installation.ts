@@ -48,7 +48,10 @@ export function checkInstallation({ webhooks, missing }: Installation, warnMode:
     return failed('installed', 'NotInstalled', `The cluster lacks ${missing.join(' and ')}.`, {
       text: 'Install the chart; helm template needs --include-crds',
     });
-  const unarmed = isArmed(webhooks) === false ? ' They hold up only Nodes that have the member label.' : '';
+  const unarmed =
+    isArmed(webhooks) === false
+      ? ' Until the guard has first started, they let every Node be deleted that it has not labelled.'
+      : '';
   // The webhook for removal requests fails closed on any version, and protects no Node.
   const failClosed = webhooks.filter(({ failurePolicy }) => failurePolicy === 'Fail');
   if (warnMode || failClosed.some((webhook) => coversNodes(webhook, 'DELETE')))

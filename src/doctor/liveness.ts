@@ -37,7 +37,7 @@ export function checkRunning(guard: GuardState, namespace: string, workload?: Di
   }
   return mode === 'warn'
     ? warned('running', 'WarnMode', `${holder} leads, in warn mode: it refuses nothing and removes nothing.`)
-    : passed('running', `${holder} holds the Lease, and its report is current.`);
+    : passed('running', `The guard on ${holder.replace(/\/.*/, '')} is leading, and its report is current.`);
 }
 
 /**

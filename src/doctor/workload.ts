@@ -35,7 +35,8 @@ function faultsOf(pod: V1Pod, warnings: CoreV1Event[]): string[] {
 
 function stateOf({ status }: V1Pod): string {
   const { state } = status?.containerStatuses?.[0] ?? {};
-  if (state?.running) return 'it runs, and is not ready; its Node may be down, or it cannot read etcd';
+  if (state?.running)
+    return 'it runs, and is not ready; it may have only just started, its Node may be down, or it cannot read etcd';
   return state?.waiting?.reason ?? state?.terminated?.reason ?? status?.phase ?? 'no status yet';
 }
 

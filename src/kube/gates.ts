@@ -62,7 +62,7 @@ export class KubeGateStore implements GateStore {
         // A drain demands --force for a Pod that has no controller.
         ownerReferences: [{ ...reference, controller: true }],
       },
-      spec: spec && Object.assign({}, spec, { nodeName }),
+      spec: Object.assign({}, spec, { nodeName }),
     };
     await unlessStatus([409], this.api.core.createNamespacedPod({ namespace, body }));
     this.last = undefined;

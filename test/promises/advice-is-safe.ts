@@ -14,7 +14,11 @@ function wasGivenUp(history: History, member: string, before: number): boolean {
     history.between('requested', 0, before).some((entry) => entry.member === member && entry.allowHealthy) ||
     history
       .between('admitted', 0, before)
-      .some((entry) => entry.deliberate && [...entry.members, ...(entry.optional ?? [])].includes(member))
+      .some(
+        (entry) =>
+          (entry.deliberate || history.sometime('overridden', member, entry.since, entry.at)) &&
+          [...entry.members, ...(entry.optional ?? [])].includes(member),
+      )
   );
 }
 

@@ -47,3 +47,5 @@ a dead member on a Ready Node is removed by its ID while another host is cordone
   expect: refuse QuorumAtRisk
   says: [etcd-guard remove-member a3]
   never: [kubectl cordon cp3]
+a claim's delete offers no removal that would be refused:
+  { system: statefulset, members: { etcd-2: { silentFor: 8s } }, deleteClaim: data-etcd-1, expect: refuse MemberIsLive, first: Wait for etcd-2, never: [remove-member a1] }

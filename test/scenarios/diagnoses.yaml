@@ -62,3 +62,8 @@ no answer from Ready Pods:
   { system: statefulset, unreachable: no, etcd: { noAnswer: true }, expect: { etcd: Firewalled }, first: kubectl get networkpolicies }
 a StatefulSet at zero:
   { system: statefulset, set: { replicas: 0 }, unreachable: no, expect: { etcd: Stopped }, first: scaled to zero }
+a member with no Node that nothing says is dead:
+  members: { cp3: { is: silent, heardByLeader: null } }
+  hosts: { cp3: null }
+  expect: { cp3: Unknown }
+  first: Leave cp3 in place

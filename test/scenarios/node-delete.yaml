@@ -53,7 +53,7 @@ another member is silent:
   says:
     - |-
       QuorumAtRisk: without cp2, 1 of 3 etcd voters would be healthy; 2 are needed.
-      Bring cp3 back. To see what Kubernetes knows of it:  kubectl describe node cp3
+      Bring cp3 back. To see how it is doing:  kubectl describe node cp3
       If cp3 is gone for good, remove it:  kubectl delete node cp3
       To delete cp2 anyway:  kubectl annotate node cp2 etcdguard.dev/override="<why>"
         cp1  a1  healthy, leader

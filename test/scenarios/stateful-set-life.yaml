@@ -32,7 +32,7 @@ a member with no leader does not prove that the two which the guard cannot reach
   etcd: { quorate: false }
   members: { etcd-0: &hidden { is: silent, heardByLeader: null }, etcd-1: *hidden, etcd-2: leaderless }
   deletePod: etcd-1
-  expect: refuse EtcdUnreachable
+  expect: refuse QuorumAtRisk
 but a Pod that is still Ready may be serving:
   { system: statefulset, unreachable: no answer, hosts: { etcd-0: *unready, etcd-1: *unready }, deletePod: etcd-2, expect: refuse EtcdUnreachable }
 unless the others have stopped:

@@ -6,9 +6,11 @@ scaling from three to one with the members still listed:
   says: ['stops etcd-2 and etcd-1', '1 of 3 etcd voters', 'remove-member a1 --quorum shop.etcd --healthy', '--replicas=1']
   first: remove-member a2
 the same, where that is refused:
-  { system: statefulset, policy: &strict { refuseUnsafeScale: true }, scale: 1, expect: refuse QuorumAtRisk, says: [kubectl annotate pod etcd-2] }
-the same, with the override on the first Pod to go:
-  { system: statefulset, policy: *strict, hosts: { etcd-2: { annotations: { etcdguard.dev/override: x } } }, scale: 1, expect: warn Overridden }
+  { system: statefulset, policy: &strict { refuseUnsafeScale: true }, scale: 1, expect: refuse QuorumAtRisk, says: [kubectl annotate statefulset etcd] }
+the same, with the override on only one of the Pods that would go:
+  { system: statefulset, hosts: { etcd-2: &overridden { annotations: { etcdguard.dev/override: x } } }, scale: 1, expect: refuse QuorumAtRisk }
+the same, with the override on both:
+  { system: statefulset, hosts: { etcd-1: *overridden, etcd-2: *overridden }, scale: 1, expect: warn Overridden }
 scaling from three to two keeps quorum, and leaves a member behind:
   { system: statefulset, policy: *strict, scale: 2, expect: warn MemberRemains, claims: ScaleDown, first: remove-member a2 }
 scaling to two while another member is down:

@@ -67,7 +67,12 @@ const stopBy =
     // These fail open. One that the guard never answered is not one that it admitted. With no quorum there is none to lose.
     const isRepair = verdicts?.some(({ code }) => code === 'QuorumLost') && !world.wasQuorateThroughout(since, at);
     const stop = { operation: 'evict', host, since, effectAt: scheduler.now, deliberate: true } as const;
-    if (allowed && !isRepair && !(isExcused && verdicts!.some(({ code }) => UNCOUNTED.includes(code))) && world.mode === 'enforce')
+    if (
+      allowed &&
+      !isRepair &&
+      !(isExcused && verdicts!.some(({ code }) => UNCOUNTED.includes(code))) &&
+      world.mode === 'enforce'
+    )
       history.add({ type: 'admitted', members: [member.id], ...stop }, at);
     await replacePod(world, member, pod);
   };

@@ -57,5 +57,6 @@ export const guardedCordon: Action = (world, guard, { host }) =>
     host,
     change: () => ({ cordoned: true }),
     // On the way from two voters to one, a Machine's cordon announces a removal, and no reboot.
-    isGranted: ({ code, operation, check }) => world.policy.refuseUnsafeCordon && operation === 'cordon' && code === 'Allowed' && check?.rule !== 'remove',
+    isGranted: ({ code, operation, check }) =>
+      world.policy.refuseUnsafeCordon && operation === 'cordon' && code === 'Allowed' && check?.rule !== 'remove',
   });

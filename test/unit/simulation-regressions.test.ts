@@ -103,6 +103,11 @@ it.each([
   ['a stripped finalizer that was admitted and lost, and stripped again under the override', 58036],
   ['a pass that read the records before a restore, and probed after it', 46251],
   ['a restore to an etcd with no voter left', 23366],
+  ["a Pod's delete that looked like a repair, while a hidden majority served", 21653],
+  ['an eviction from a scaled-down etcd that could not be read', 2202],
+  ["a drain's turn on a Node that turned out to host no member", 23915],
+  ['a dead member that only the leader remembered a Node of', 27739],
+  ['a dead member with no Node and no second witness', 85679],
 ])('keeps every promise about %s', async (_, seed) => {
   expect(violationsIn(await simulate(seed))).toEqual([]);
 });

@@ -8,6 +8,8 @@ import { allow, refuse, warn } from '../../src/core/verdict.js';
 import { sh } from '../../src/core/wording/text.js';
 import { TrailStore } from '../../src/kube/trail-store.js';
 import { TrailWriter } from '../../src/kube/trail-writer.js';
+import { verdictsOn } from '../scenarios/questions.js';
+import { viewOf } from '../scenarios/scenario.js';
 import { fakeApi } from './fake-api.js';
 
 const NOW = Date.now();
@@ -170,4 +172,18 @@ test('history reads each entry a fixed number of times', () => {
 test('text is cut between characters, and a joiner stays in a path', () => {
   expect(bounded(`${'x'.repeat(MAX_TEXT_LENGTH - 1)}😀`)).toBe(`${'x'.repeat(MAX_TEXT_LENGTH - 1)}…`);
   expect(sh`ls ${'/srv/a\u200cb'}`).toBe("ls '/srv/a\u200cb'");
+});
+
+test("the delete of a control-plane Node is recorded after its member has left, and a worker's is not", () => {
+  const recorded = (given: object) => auditedIn(verdictsOn(given), true).map(({ code }) => code);
+  expect(recorded({ members: { cp3: null }, hosts: { cp3: { ready: false } }, delete: 'cp3' })).toEqual(['NotAMember']);
+  expect(recorded({ delete: 'w9' })).toEqual([]);
+});
+
+test("a StatefulSet's removal keeps the name of the Pod once its member has gone", () => {
+  const spec = { memberId: 'a1', requestedBy: 'eve', reason: '' };
+  const record: any = { name: 'r', uid: 'u', createdAt: NOW, spec, status: { phase: 'Succeeded' } };
+  const asked = entryOfRequest(record, 'eve', NOW, viewOf({ system: 'statefulset' }));
+  const ended = entryOfRemoval(record, undefined, viewOf({ system: 'statefulset', members: { 'etcd-1': null } }));
+  expect(addEntries([], [asked, ended])).toMatchObject([{ decision: 'Succeeded', object: 'shop/etcd-1' }]);
 });

@@ -19,6 +19,6 @@ test('a request gets one warning for each etcd, with every reason in it', () => 
 
 test('in warn mode it says so, and still ends with the command to paste', () => {
   expect(warningsOn([{ delete: 'cp2' }], 'warn')).toEqual([
-    expect.stringMatching(/^NodeNotCordoned: .* warn mode\. .*  kubectl drain cp2 [^.]*$/),
+    expect.stringMatching(/^NodeNotCordoned: .* warn mode\. .* {2}kubectl drain cp2 [^.]*$/),
   ]);
 });

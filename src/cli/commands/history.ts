@@ -72,7 +72,7 @@ function oldestOf(entries: Entry[]): string | undefined {
   return oldest === Infinity ? undefined : timeOf(oldest);
 }
 
-/** The Node need not exist any more. */
+/** The Node or Pod need not exist any more. */
 export async function history(flags: HistoryFlags, context: Context, [typed]: string[]): Promise<ExitCode> {
   const name = typed === undefined ? undefined : nodeNameIn(typed);
   const cluster = connectCluster(flags, context);
@@ -80,9 +80,9 @@ export async function history(flags: HistoryFlags, context: Context, [typed]: st
   const now = serverNow(cluster);
   const all = sections.flatMap(({ entries }) => entries).filter(({ at }) => now - at <= KEPT_MS);
   const from = now - (flags.since ?? KEPT_MS);
-  const isWanted = ({ at, node, user, claimedUser }: Entry): boolean =>
+  const isWanted = ({ at, node, object, user, claimedUser }: Entry): boolean =>
     at >= from &&
-    (name === undefined || node === name) &&
+    (name === undefined || node === name || object?.endsWith(`/${name}`) === true) &&
     (flags.user === undefined || flags.user === (user || claimedUser));
   const report: History = {
     cluster: cluster.api.identity,

@@ -2,6 +2,7 @@ import { isStarted } from '../health.js';
 import { resembles } from '../matching.js';
 import { hostOf, memberOn, membersOn } from '../members.js';
 import type { Host, Member, NodeFacts, PodFacts } from '../model.js';
+import { overrideOf } from '../nodes.js';
 import { isScaledAway, podNameOf, podOfClaim, replicasFor } from '../ordinals.js';
 import type { Particulars } from '../verdict.js';
 import { isStatefulSet, type StatefulSetView, type View } from '../view.js';
@@ -108,7 +109,9 @@ export function ofScale(
   override = view?.set?.override,
 ): Disruption {
   const members = view ? scaledAway(view, view.members, replicas) : [];
-  const subject = view && scaledAway(view, view.hosts, replicas)[0];
+  const pods = view ? scaledAway(view, view.hosts, replicas) : [];
+  // One Pod's override gives no other away, so a scale-down is about the first that has none.
+  const subject = pods.find((pod) => overrideOf(pod) === undefined) ?? pods[0];
   return { kind: 'scale', subject, members, target: costliest(members), particulars: { replicas, override } };
 }
 

@@ -6,7 +6,7 @@ import { isSplit, type View } from '../view.js';
 import { alarmSteps, describeAlarm, describeSplit, etcdSteps, recoverySteps, splitSteps } from '../wording/cluster.js';
 import { growthSteps } from '../wording/growth.js';
 import { describeDiagnosis, removeMemberCommand } from '../wording/members.js';
-import { isRemovable, repairSteps } from '../wording/repair.js';
+import { endTurnSteps, isRemovable, repairSteps } from '../wording/repair.js';
 import { count } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
 
@@ -47,7 +47,7 @@ export function memberFinding(
     if (member.leaving === 'reserved') return [{ text: 'Wait for its removal, which is under way' }];
     return isRemovable(view, member)
       ? [{ text, command: removeMemberCommand(view, member) }]
-      : [{ text: 'Mend the other members first: too few are healthy for a removal' }];
+      : [{ text: 'Mend the other members first: too few are in service for a removal' }, ...endTurnSteps(view, member)];
   };
   const label = `${member.id} (${isStarted(member) ? member.name : member.peerURLs.join(', ')})`;
   if (member.learner || !isStarted(member)) {
@@ -60,7 +60,8 @@ export function memberFinding(
     return undefined;
   if (member.health === 'silent' && member.match.kind === 'none' && !hostMayReturn) {
     const message = `Voter ${label} is unreachable and has no ${view.hostKind}. It counts against quorum and blocks a replacement from joining.`;
-    const back = quorate && member.leaving !== 'reserved' ? [{ text: 'If its machine can be repaired, bring it back' }] : [];
+    const back =
+      quorate && member.leaving !== 'reserved' ? [{ text: 'If its machine can be repaired, bring it back' }] : [];
     return finding('StaleMember', member.id, message, [
       ...remove('If its machine is gone for good, remove it'),
       ...back,

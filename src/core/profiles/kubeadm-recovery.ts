@@ -117,7 +117,7 @@ export function kubeadmRecovery(plan: RecoveryPlan): RecoveryStep[] {
     ...recoverOneHost(plan),
     onSurvivor(
       plan,
-      "delete the other control-plane Nodes, which waits for the guard's Pod; if that stays away, break the glass as the runbooks say",
+      "delete the other control-plane Nodes, which waits for the guard's Pod; if that stays away, annotate those Nodes with etcdguard.dev/override=recovery",
       `until ${KUBECTL} delete ${nodes} --timeout 30s; do sleep 5; done`,
     ),
     ...onOtherHosts(

@@ -50,8 +50,8 @@ function foldRequests(entries: Entry[]): Entry[] {
     const request = entry.operation === REMOVAL && entry.user === '' ? requests.get(entry.removal ?? '') : undefined;
     if (!request) return entry;
     folded.add(request);
-    const { user, claimedUser, node, reason, etcd } = request;
-    return { ...entry, user, claimedUser, node: node ?? entry.node, reason, etcd: entry.etcd ?? etcd };
+    const { user, claimedUser, node = entry.node, object = entry.object, reason, etcd } = request;
+    return { ...entry, user, claimedUser, node, object, reason, etcd: entry.etcd ?? etcd };
   });
   return joined.filter((entry) => !folded.has(entry));
 }

@@ -66,11 +66,13 @@ function aboutRemoval({ uid, spec }: AskedRemoval, user: string, view: View | un
   const { memberId, nodeName, requestedBy, reason } = spec;
   const host = view?.members.find(({ id }) => id === memberId)?.match.hosts[0];
   const node = host?.kind === 'Node' ? host.name : nodeName;
+  const pod = view?.members.find(({ id }) => id === memberId)?.pod;
   return {
     count: 1,
     user,
     claimedUser: requestedBy === user || requestedBy === '' ? undefined : bounded(requestedBy),
     node: node === undefined ? undefined : bounded(node),
+    object: isStatefulSet(view) ? `${view.namespace}/${pod ?? view.name}` : undefined,
     member: memberId,
     reason: reason === '' ? undefined : bounded(reason),
     etcd: view && stateOf(view),

@@ -24,6 +24,7 @@ export function describeHealth(health: Health): string {
 }
 
 export function describeLeaving(leaving: string | undefined): string | undefined {
+  if (leaving === 'reserved') return 'about to stop or leave';
   return leaving === undefined || leaving === 'locked' || leaving === 'drained' ? leaving : `leaving (${leaving})`;
 }
 
@@ -114,6 +115,14 @@ export function deleteMachineStep(machine: Machine): Step {
     text: 'Delete its Machine, in the management cluster',
     command: sh`kubectl delete ${`${MACHINES.resource}/${machine.name}`} ${`--namespace=${machine.namespace}`}`,
   };
+}
+
+export function uncordonStep(name: string): Step {
+  return { text: `If the work on ${name} is over, put it back in service`, command: sh`kubectl uncordon ${name}` };
+}
+
+export function unlockStep(name: string): Step {
+  return { text: `If the work on ${name} is over, give its lock back`, command: sh`etcd-guard unlock ${name}` };
 }
 
 export function deadNodeCommand(node: NodeFacts): string {

@@ -1,21 +1,13 @@
 import { isLock } from '../claims/claim.js';
 import { mendsWithTime } from '../decide/drain.js';
-import { diagnoseEtcd, isRejoining } from '../diagnosis.js';
+import { diagnoseEtcd } from '../diagnosis.js';
 import { APPLY_CRDS, QUORUM_CRD } from '../findings/crds.js';
 import { hostlessVoters, isCordoned, isInUnreadyPod, membersOn, suspectedOn } from '../members.js';
 import type { Member } from '../model.js';
 import { PRESTOP_FIX } from '../profiles/stateful-set.js';
 import { checkRule } from '../quorum.js';
 import type { Operation, ReasonCode, Verdict } from '../verdict.js';
-import {
-  alarmsIn,
-  isControlPlane,
-  isStatefulSet,
-  nodeNamed,
-  type StatefulSetView,
-  type View,
-  wronglyAnnounced,
-} from '../view.js';
+import { alarmsIn, isControlPlane, isStatefulSet, nodeNamed, type View, wronglyAnnounced } from '../view.js';
 import { alarmSteps, etcdSteps, splitSteps } from './cluster.js';
 import { growthSteps, podRecoverySteps } from './growth.js';
 import {
@@ -26,9 +18,11 @@ import {
   overrideCommand,
   pinStep,
   removeMemberCommand,
+  uncordonStep,
+  unlockStep,
   unpinStep,
 } from './members.js';
-import { repairSteps, statusCommand, waitStep } from './repair.js';
+import { repairSteps, waitStep } from './repair.js';
 import { changeSteps, overrideOfSet } from './stateful-set-change.js';
 import { stopRestoringSteps } from './stateful-set.js';
 import { sh, type Step } from './text.js';
@@ -73,12 +67,8 @@ function unlockSteps({ claims }: View, member: Member): Step[] {
     .slice(-1)
     .flatMap(({ object: node, user }) => [
       { text: `Wait for ${node.name}, which ${user} has locked` },
-      { text: `If the work on ${node.name} is over, give its lock back`, command: sh`etcd-guard unlock ${node.name}` },
+      unlockStep(node.name),
     ]);
-}
-
-function uncordonStep(name: string): Step {
-  return { text: `If the work on ${name} is over, put it back in service`, command: sh`kubectl uncordon ${name}` };
 }
 
 function drainedSteps(view: View, member: Member): Step[] {
@@ -108,7 +98,8 @@ function otherVoterSteps(verdict: Verdict): Step[] {
   const each = (verdict.view?.members ?? [])
     .filter((member) => !member.learner && member.id !== verdict.target?.id)
     .map((member) => stepsFor(member, verdict));
-  return [...each.flatMap((own) => own.slice(0, 1)), ...each.flatMap((own) => own.slice(1))];
+  const all = [...each.flatMap((own) => own.slice(0, 1)), ...each.flatMap((own) => own.slice(1))];
+  return all.filter(({ text }, index) => all.findIndex((other) => other.text === text) === index);
 }
 
 function quorumSteps(verdict: Verdict): Step[] {
@@ -226,8 +217,8 @@ export function snapshotStep(view: View): Step {
         command: 'etcd-guard snapshot save etcd.db',
       }
     : {
-        text: 'Take a snapshot, where its Pods can be reached and with a --config file that lists it',
-        command: sh`etcd-guard snapshot save etcd.db --quorum ${view.quorum}`,
+        text: 'Take a snapshot, on a machine that can reach its Pods. First list it under statefulSets in values.yaml',
+        command: sh`etcd-guard snapshot save etcd.db --quorum ${view.quorum} --config values.yaml`,
       };
 }
 
@@ -294,7 +285,8 @@ export function nextSteps(verdict: Verdict): Step[] {
   const verb = OVERRIDABLE[operation];
   // The override is on the Node, and a StatefulSet's refusal of a Node is only advice.
   if (verdict.code === 'NotGuarded' || waitingWillDo(verdict)) return steps;
-  if (outcome === 'refuse' && !host) return [...steps, ...overrideOfSet(verdict)];
+  const isAboutSet = !host || (operation === 'scale' && (verdict.members?.length ?? 0) > 1);
+  if (outcome === 'refuse' && isAboutSet) return [...steps, ...overrideOfSet(verdict)];
   if (outcome !== 'refuse' || verb === undefined || !host || (view && view.hostKind !== host.kind)) return steps;
   const removes = view?.profile.remover === 'distribution' && ['delete', 'remove'].includes(verb);
   const caveat = removes ? ` (${view.profile.title} then removes its member all the same, with no check)` : '';

@@ -2,6 +2,7 @@
 import { urlFor } from '../addresses.js';
 import { expiredCertificates } from '../certificates.js';
 import { diagnoseMember, moveOf } from '../diagnosis.js';
+import { isLock, isTurn } from '../claims/claim.js';
 import { answers, isStarted } from '../health.js';
 import { hostOf, isCordoned } from '../members.js';
 import type { DiagnosisCode, Member } from '../model.js';
@@ -12,7 +13,15 @@ import { alarmsIn, isListCurrent, isStatefulSet, nodeNamed, type StatefulSetView
 import { accessSteps } from './access.js';
 import { renewalSteps } from './certificates.js';
 import { etcdctl, whereToRun } from './etcdctl.js';
-import { deadNodeCommand, deleteMachineStep, labelOf, machineOwning, removeMemberCommand } from './members.js';
+import {
+  deadNodeCommand,
+  deleteMachineStep,
+  labelOf,
+  machineOwning,
+  removeMemberCommand,
+  uncordonStep,
+  unlockStep,
+} from './members.js';
 import { rejoinSteps, scaleBackSteps } from './stateful-set.js';
 import { sh, type Step, thenSteps } from './text.js';
 
@@ -25,6 +34,8 @@ export function statusCommand({ quorum }: View): string {
 
 function describeCommand(view: View, member: Member): string {
   const host = hostOf(member);
+  // kubectl does not work when the API server is down.
+  if (view.hostsUnknown) return 'etcd-guard status';
   if (host?.kind === 'Node') return sh`kubectl describe node ${host.name}`;
   if (!isStatefulSet(view)) return statusCommand(view);
   const object = host ? sh`pod ${host.name}` : sh`statefulset ${view.name}`;
@@ -47,6 +58,13 @@ export function isRemovable(view: View, member: Member): boolean {
   return isListCurrent(view) && checkRule('remove', view.members, member).holds && !isBeingRemoved;
 }
 
+/** A host that has a turn does not count, and so can stand in the way of this member's removal. */
+export function endTurnSteps({ claims }: View, member: Member): Step[] {
+  return claims
+    .filter((claim) => isTurn(claim) && claim.memberId !== member.id && claim.object.kind === 'Node')
+    .map((claim) => (isLock(claim) ? unlockStep : uncordonStep)(claim.object.name));
+}
+
 /** `condition` is how the first step begins. */
 function replacePodSteps(view: StatefulSetView, member: Member, condition: string): Step[] {
   return [
@@ -56,7 +74,7 @@ function replacePodSteps(view: StatefulSetView, member: Member, condition: strin
 }
 
 function removalSteps(view: View, member: Member, condition = `If ${labelOf(member)} is gone for good`): Step[] {
-  if (!isRemovable(view, member)) return [];
+  if (!isRemovable(view, member)) return isListCurrent(view) ? endTurnSteps(view, member) : [];
   if (isStatefulSet(view) && !isScaledAway(view, podNameOf(member))) return replacePodSteps(view, member, condition);
   const node = nodeNamed(view, hostOf(member)?.name);
   const machine = machineOwning(view, node);
@@ -79,7 +97,7 @@ export function waitStep(view: View, member: Member): Step {
   const command = describeCommand(view, member);
   return diagnoseMember(view, member) === 'Restarting'
     ? { text: `Wait for ${name}, which may be restarting. To see how it is doing`, command }
-    : { text: `Bring ${name} back. To see what Kubernetes knows of it`, command };
+    : { text: `Bring ${name} back. To see how it is doing`, command };
 }
 
 function restartingSteps(view: View, member: Member): Step[] {
@@ -110,7 +128,9 @@ function crashLoopSteps(view: View, member: Member): Step[] {
 function lostDataSteps(view: View, member: Member): Step[] {
   const name = labelOf(member);
   const steps = removalSteps(view, member, `${name} has an empty volume, so it cannot start as its old self. First`);
-  return steps.length > 0 ? steps : [{ text: `Mend the other members first: ${name} can only join a working etcd` }];
+  return isRemovable(view, member)
+    ? steps
+    : [...steps, { text: `Mend the other members first: ${name} can only join a working etcd` }];
 }
 
 function joinSteps(view: View, member: Member): Step[] {
@@ -177,6 +197,10 @@ function unknownSteps(view: View, member: Member): Step[] {
       command: describeCommand(view, member),
     },
     ...logSteps(view, labelOf(member)),
+    // With no Node or Pod and no answer, nothing will ever tell the guard more. The operator may know.
+    ...(member.contact === 'none' && member.match.kind === 'none'
+      ? removalSteps(view, member, 'If you have made sure that its machine is gone for good')
+      : []),
   ];
 }
 

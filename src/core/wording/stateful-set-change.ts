@@ -1,5 +1,6 @@
 import { OVERRIDE_ANNOTATION } from '../names.js';
 import { podNameOf } from '../ordinals.js';
+import { checkRule } from '../quorum.js';
 import type { ReasonCode, Verdict } from '../verdict.js';
 import { isListCurrent, isStatefulSet } from '../view.js';
 import { removeMemberCommand } from './members.js';
@@ -50,7 +51,9 @@ export function changeSteps({ operation, code, view, target, members: stopping =
   }
   if (operation === 'delete-claim')
     return [
-      { text: 'If its data is to go, remove the member first', command: removeMemberCommand(view, target) },
+      ...(checkRule('remove', view.members, target).holds
+        ? [{ text: 'If its data is to go, remove the member first', command: removeMemberCommand(view, target) }]
+        : view.members.flatMap((member) => (member === target ? [] : repairSteps(view, member)))),
       uninstall,
     ];
   if (stopping.length === view.members.length)
