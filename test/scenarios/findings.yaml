@@ -166,3 +166,10 @@ a member left behind is not offered for a removal that would be refused:
   expect: [StaleMember a3, MemberUnhealthy a4, NoFaultTolerance control-plane]
   says: [Mend the other members first]
   never: [remove-member]
+a learner that runs on a Machine goes with that Machine:
+  system: cluster-api
+  members: { cp4: { learner: true, joiningFor: 6m } }
+  hosts: { cp4: {} }
+  expect: [StuckLearner a4]
+  says: [kubectl delete machines.cluster.x-k8s.io/m-cp4]
+  never: [remove-member]

@@ -50,6 +50,7 @@ export async function deleteNode(
   // Only the strict webhook fails closed, and it never sees an overridden Node.
   if (!allowed && !overridden && world.mode === 'enforce') return verdicts;
   const [at, about] = [scheduler.now, membersConcerned(world, node, before, since)];
+  const wasCordoned = node.cordoned || api.node(name)?.cordoned === true;
   if (!(await reachesStorage(world, since, restores))) return undefined;
   const current = api.node(name);
   // The API server admits again when the object has changed. The override is the change that would alter the answer.
@@ -58,7 +59,7 @@ export async function deleteNode(
   // A controller's delete is a person's decision only if they have set the override for it.
   const isTidying = TIDYING_CONTROLLERS.includes(user) || (user === PIPELINE && !node.cordoned && !current.cordoned);
   const automated = isTidying && !(OVERRIDE_ANNOTATION in current.annotations);
-  const meant = { deliberate: (node.cordoned || current.cordoned) && !automated, automated, user };
+  const meant = { deliberate: (wasCordoned || current.cordoned) && !automated, automated, user };
   if (world.mode === 'enforce')
     history.add(
       { type: 'admitted', operation: 'delete', host: name, ...about, since, effectAt: scheduler.now, ...meant },

@@ -167,7 +167,7 @@ async function settle(world: World, guard: Deployment): Promise<void> {
   // A Pod's or a host's turn lasts until its member is back, and the host is uncordoned.
   const mayStand = ({ intent, memberId, object }: Claim): boolean =>
     (['Evicted', 'Drain'].includes(intent) && isWaiting(memberId)) ||
-    (intent === 'Drain' && api.node(object.name)?.cordoned === true);
+    (intent === 'Drain' && (api.node(object.name)?.cordoned === true || etcd.on(object.name).some(({ up }) => !up)));
   const leftovers = [
     ...records.filter(({ status }) => !/Succeeded|Cancelled/.test(status.phase)).map(({ name }) => `removal ${name}`),
     ...(quorum?.claims ?? []).filter((claim) => !mayStand(claim)).map(({ name }) => `claim ${name}`),

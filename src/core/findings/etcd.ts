@@ -6,8 +6,8 @@ import { isSplit, type View } from '../view.js';
 import { alarmSteps, describeAlarm, describeSplit, etcdSteps, recoverySteps, splitSteps } from '../wording/cluster.js';
 import { growthSteps } from '../wording/growth.js';
 import { describeDiagnosis, removeMemberCommand } from '../wording/members.js';
-import { endTurnSteps, isRemovable, repairSteps } from '../wording/repair.js';
-import { count } from '../wording/text.js';
+import { endTurnSteps, failedJoinStep, isRemovable, repairSteps } from '../wording/repair.js';
+import { count, type Step } from '../wording/text.js';
 import { type Finding, finding } from './finding.js';
 
 /** The state of etcd as a whole. */
@@ -42,11 +42,11 @@ export function memberFinding(
 ): Finding | undefined {
   // No membership change can commit without quorum, so offering one would mislead.
   const quorate = view.etcd.reachable && view.etcd.quorate;
-  const remove = (text: string): Finding['fix'] => {
+  const remove = (step: Step): Finding['fix'] => {
     if (!quorate) return [{ text: 'Restore quorum first' }];
     if (member.leaving === 'reserved') return [{ text: 'Wait for its removal, which is under way' }];
     return isRemovable(view, member)
-      ? [{ text, command: removeMemberCommand(view, member) }]
+      ? [step]
       : [{ text: 'Mend the other members first: too few are in service for a removal' }, ...endTurnSteps(view, member)];
   };
   const label = `${member.id} (${isStarted(member) ? member.name : member.peerURLs.join(', ')})`;
@@ -54,7 +54,7 @@ export function memberFinding(
     if (member.joiningSince === undefined || view.now - member.joiningSince < stuckAfterMs) return undefined;
     const state = isStarted(member) ? 'is still a learner' : 'was added and has never started';
     const message = `Member ${label} ${state}, and holds up the next join.`;
-    return finding('StuckLearner', member.id, message, remove('If its join has failed, remove it'));
+    return finding('StuckLearner', member.id, message, remove(failedJoinStep(view, member)));
   }
   if (member.health === 'healthy' || (member.health === 'unknown' && !quorate && member.contact === 'partial'))
     return undefined;
@@ -63,7 +63,7 @@ export function memberFinding(
     const back =
       quorate && member.leaving !== 'reserved' ? [{ text: 'If its machine can be repaired, bring it back' }] : [];
     return finding('StaleMember', member.id, message, [
-      ...remove('If its machine is gone for good, remove it'),
+      ...remove({ text: 'If its machine is gone for good, remove it', command: removeMemberCommand(view, member) }),
       ...back,
     ]);
   }

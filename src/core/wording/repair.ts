@@ -133,17 +133,24 @@ function lostDataSteps(view: View, member: Member): Step[] {
     : [...steps, { text: `Mend the other members first: ${name} can only join a working etcd` }];
 }
 
+/** A Machine's controller owns a member that runs. */
+export function failedJoinStep(view: View, member: Member): Step {
+  const machine = member.health === 'silent' ? undefined : machineOwning(view, hostOf(member));
+  return machine
+    ? { ...deleteMachineStep(machine), text: 'If its join has failed, delete its Machine in the management cluster' }
+    : { text: 'If its join has failed, remove it', command: removeMemberCommand(view, member) };
+}
+
 function joinSteps(view: View, member: Member): Step[] {
   const name = labelOf(member);
   const isOverdue = view.now - (member.joiningSince ?? view.now) >= JOIN_MS;
   const what = isStarted(member) ? 'has been promoted to a voter' : 'has started';
   const wait = { text: `Wait until ${name}, which is joining, ${what}. To see`, command: statusCommand(view) };
-  const remove = { text: 'If its join has failed, remove it', command: removeMemberCommand(view, member) };
   if (!isOverdue) return [wait];
   const look = hostOf(member)
     ? logSteps(view, name)
     : [{ text: `Start etcd at ${member.peerURLs.join(', ')}, with that peer URL` }];
-  return isRemovable(view, member) ? [...look, remove] : look;
+  return isRemovable(view, member) ? [...look, failedJoinStep(view, member)] : look;
 }
 
 export function moveSteps(view: View, member: Member): Step[] {
