@@ -76,6 +76,7 @@ export function reconcileOptionsFor(
       timing,
       policy,
       ownHost,
+      wentWithOverride: (uid) => nodes.wentWithOverride(uid),
       snapshots: snapshotter?.gate,
       trustsClock: parts.once,
       onStatus,

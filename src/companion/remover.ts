@@ -25,6 +25,8 @@ export interface RemoverOptions<V extends View> extends RemovalWriterOptions {
   mode: Mode;
   policy?: Policy;
   nodes?: Pick<NodeWriter, 'patchMetadata'>;
+  /** Whether a watch has seen the Node with this UID go, with the override on it. */
+  wentWithOverride?(uid: string): boolean;
   snapshots?: SnapshotGate;
   /** For a replica on a control-plane host. */
   ownHost?: OwnHost;
@@ -141,6 +143,7 @@ export class Remover<V extends View> {
         reported,
         watchedMs: job.claim && state.ageOf(job.claim),
         goneBeforeStart: job.claim && this.goneBeforeStart?.includes(job.claim.object.uid),
+        wentWithOverride: job.claim && this.options.wentWithOverride?.(job.claim.object.uid),
       }))
       .sort((a, b) => rank(a) - rank(b));
   }

@@ -1,6 +1,6 @@
 import { hasAddress, nameEvidence } from '../core/matching.js';
 import type { NodeFacts, Taint } from '../core/model.js';
-import { FINALIZER, GROUP, LOCK_ANNOTATION, ZONE_LABEL } from '../core/names.js';
+import { FINALIZER, GROUP, LOCK_ANNOTATION, OVERRIDE_ANNOTATION, ZONE_LABEL } from '../core/names.js';
 import type { NodePatch } from '../core/node-patch.js';
 import { looksLikeEtcdHost } from '../core/nodes.js';
 import type { NodeSource } from '../core/ports.js';
@@ -14,6 +14,7 @@ const PAGE_SIZE = 250;
 const ADDRESS_LIST_MS_PER_NODE = 60;
 const MIN_ADDRESS_LIST_MS = 30_000;
 /** Behind NAT every Node may have the same address. */
+const MAX_REMEMBERED = 100;
 const MAX_LOOK_ALIKES = 20;
 
 export async function readNode(api: KubeApi, name: string): Promise<NodeFacts | undefined> {
@@ -69,6 +70,8 @@ export class NodeDirectory implements NodeSource {
   private readonly reads = new Map<string, Promise<NodeFacts | undefined>>();
   private listing?: Promise<string>;
   private addresses?: { at: number; nodes: Promise<Pick<NodeFacts, 'name' | 'addresses'>[]> };
+  /** The UIDs of the last Nodes that went with the override on them. */
+  private overriddenAtDelete: string[] = [];
   private current = false;
   private watched = false;
 
@@ -82,6 +85,10 @@ export class NodeDirectory implements NodeSource {
   /** As of the last list or event. */
   names(): string[] {
     return [...this.all];
+  }
+
+  wentWithOverride(uid: string): boolean {
+    return this.overriddenAtDelete.includes(uid);
   }
 
   zoneOf(name: string): string | undefined {
@@ -100,6 +107,8 @@ export class NodeDirectory implements NodeSource {
       const { name } = metadata;
       const deleted = type === 'DELETED';
       const mattered = this.matters(name);
+      if (deleted && mattered && OVERRIDE_ANNOTATION in metadata.annotations)
+        this.overriddenAtDelete = [...this.overriddenAtDelete, metadata.uid].slice(-MAX_REMEMBERED);
       if (!this.all.has(name)) this.addresses = undefined;
       for (const set of [this.all, this.flagged, this.namedLikeMembers, this.reads, this.zones]) set.delete(name);
       if (!deleted) noteZone(this.zones, metadata);

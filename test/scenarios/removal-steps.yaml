@@ -115,5 +115,7 @@ so does that of a Node which a guard saw go with no override:
   { <<: *vanished, reserved: { cp2: { releaseSeen: true } }, expect: remove via a1 }
 but not in a process that started later, since the request that was seen may have failed:
   { <<: *vanished, reserved: { cp2: { releaseSeen: true } }, goneBeforeStart: true, expect: end Cancelled NodeVanished }
+nor if the watch saw that Node go with an override that no request showed:
+  { <<: *vanished, reserved: { cp2: { releaseSeen: true } }, wentWithOverride: true, expect: end Cancelled Overridden }
 a removal that had begun goes on:
   { <<: *vanished, reserved: { cp2: { phase: Removing } }, expect: remove via a1 }

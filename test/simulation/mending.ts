@@ -40,11 +40,11 @@ async function status(world: World, guard: Deployment): Promise<Report> {
   return reportOf(view, findingsOf(view, SETTINGS.timing));
 }
 
-/** What happens by itself meanwhile: a dead machine's Node turns not Ready, and a running learner is promoted. */
+/** What happens by itself meanwhile: a dead machine's Node or a dead member's Pod turns not Ready, and a running learner is promoted. */
 async function wait(world: World): Promise<void> {
   await world.scheduler.sleep(WAIT_MS);
   for (const member of world.etcd.members) {
-    if (member.lost) setReady(world, member, false);
+    if (member.lost || (world.kind === 'StatefulSet' && !member.up)) setReady(world, member, false);
     if (member.learner && world.etcd.quorate && world.random.chance(0.5)) world.etcd.promote(member);
   }
   world.distribution?.retry();

@@ -42,10 +42,13 @@ export function requestEviction(
 /** The answers that count no voters. */
 const UNCOUNTED = ['AlreadyDeleting', 'QuorumLost'];
 
-/** Its Pod was scaled away, which was judged then. Or it and most others are unready, and so look like a dead etcd. */
+/** Its Pod was scaled away, which was judged then. Or the Pods look like a dead etcd's, as docs/promises.md has it. */
 function isBeyondChecks({ api: { objects }, etcd }: World, member: Member): boolean {
   const ready = objects.pods.filter((pod) => pod.ready);
-  const looksDead = 2 * ready.length <= etcd.members.length && !ready.some(({ name }) => name === member.host);
+  const isMinority = (pods: PodFacts[]): boolean => 2 * pods.length <= etcd.members.length;
+  const looksDead =
+    isMinority(objects.pods.filter((pod) => pod.running)) ||
+    (isMinority(ready) && !ready.some(({ name }) => name === member.host));
   return looksDead || (objects.set.replicas < etcd.members.length && member === etcd.members.at(-1));
 }
 

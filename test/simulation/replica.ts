@@ -67,6 +67,7 @@ export class Replica {
       readExternalEndpoints: () => Promise.resolve(undefined),
     });
     this.set = new StatefulSetObserver({ clock, prober, source: pods, ...STATEFUL_SET });
+    const startedAt = world.scheduler.now;
     const [observer, mode] = [this.observer, world.mode];
     this.remover = new Remover<View>({
       observer,
@@ -79,6 +80,7 @@ export class Replica {
       log,
       policy: world.policy,
       onStatus: ignore,
+      wentWithOverride: (uid) => (world.wentWithOverride.get(uid) ?? -Infinity) > startedAt,
     });
   }
 

@@ -27,6 +27,8 @@ const SYSTEM_MIX = Object.entries({ kubeadm: 9, k3s: 3, rke2: 3, 'cluster-api': 
 
 /** All that exists in one history, apart from the guard. */
 export class World {
+  /** When each Node went that had the override, by its UID. A watch that was open then has seen it. */
+  readonly wentWithOverride = new Map<string, number>();
   readonly scheduler = new Scheduler();
   readonly history = new History(() => this.scheduler.now);
   readonly etcd = new SimulatedEtcd(this.history);
@@ -126,6 +128,7 @@ export class World {
   private recordReleases(before: Objects): void {
     for (const { name: host, uid, cordoned, annotations } of before.nodes) {
       const node = this.api.objects.nodes.find((other) => other.uid === uid);
+      if (!node && OVERRIDE_ANNOTATION in annotations) this.wentWithOverride.set(uid, this.scheduler.now);
       for (const operation of cordoned && !node?.cordoned ? (['cordon', 'drain'] as const) : [])
         this.history.add({ type: 'released', operation, host });
       if (LOCK_ANNOTATION in annotations && node?.annotations[LOCK_ANNOTATION] !== annotations[LOCK_ANNOTATION])

@@ -85,7 +85,14 @@ describe('removal steps', () => {
     const timing = { reservationLapse: 2 * MINUTE, intentLifetime: 10 * MINUTE, distributionGrace: 30_000 };
     const step: any = nextRemovalStep(
       view,
-      { record, claim, watchedMs, reported: given.reported, goneBeforeStart: given.goneBeforeStart },
+      {
+        record,
+        claim,
+        watchedMs,
+        reported: given.reported,
+        goneBeforeStart: given.goneBeforeStart,
+        wentWithOverride: given.wentWithOverride,
+      },
       timing,
       given.mode ?? 'enforce',
     );

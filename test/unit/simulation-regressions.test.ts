@@ -104,6 +104,7 @@ it.each([
   ['a pass that read the records before a restore, and probed after it', 46251],
   ['a restore to an etcd with no voter left', 23366],
   ["a Pod's delete that looked like a repair, while a hidden majority served", 21653],
+  ['an override that was on a terminating Node for less than one pass', 197101],
   ['an eviction from a scaled-down etcd that could not be read', 2202],
   ["a drain's turn on a Node that turned out to host no member", 23915],
   ['a dead member that only the leader remembered a Node of', 27739],

@@ -23,6 +23,8 @@ export interface RemovalJob {
   reported?: LogPosition;
   /** The claim's Node had gone before this process first looked. */
   goneBeforeStart?: boolean;
+  /** The watch saw the claim's Node go, with the override on it. */
+  wentWithOverride?: boolean;
 }
 
 export type RecordedJob = RemovalJob & { record: RemovalRecord };
@@ -73,10 +75,15 @@ export function markFor(
 }
 
 /** The reasons to cancel that need no probe. */
-export function withdrawn(view: View, { record, claim }: RecordedJob, mode: Mode): RemovalStatus | undefined {
+export function withdrawn(
+  view: View,
+  { record, claim, wentWithOverride }: RecordedJob,
+  mode: Mode,
+): RemovalStatus | undefined {
   if (mode === 'warn') return cancelled('WarnMode', 'the guard is in warn mode, which removes nothing');
   if (record.spec.intent === 'Requested') return undefined;
   if (!claim) return cancelled('NoIntent', 'no reservation backs this removal');
+  if (wentWithOverride) return cancelled('Overridden', `Node ${claim.object.name} had the override when it went`);
   const node = nodeNamed(view, claim.object.name);
   // Also on a Node that has registered again, under any name: it is the only object left on which to say "keep the member".
   const { hosts = [], lookAlikes = [] } = view.members.find(({ id }) => id === claim.memberId)?.match ?? {};

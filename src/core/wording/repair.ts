@@ -59,9 +59,10 @@ export function isRemovable(view: View, member: Member): boolean {
 }
 
 /** A host that has a turn does not count, and so can stand in the way of this member's removal. */
-export function endTurnSteps({ claims }: View, member: Member): Step[] {
-  return claims
+export function endTurnSteps(view: View, member: Member): Step[] {
+  return view.claims
     .filter((claim) => isTurn(claim) && claim.memberId !== member.id && claim.object.kind === 'Node')
+    .filter((claim) => isLock(claim) || nodeNamed(view, claim.object.name)?.cordoned)
     .map((claim) => (isLock(claim) ? unlockStep : uncordonStep)(claim.object.name));
 }
 
@@ -198,6 +199,7 @@ export function corruptionSteps(view: View, memberId: string): Step[] {
 
 function unknownSteps(view: View, member: Member): Step[] {
   const seen = member.detail ?? 'no answer';
+  const isOnlyDoubt = view.members.every((other) => other === member || other.health === 'healthy');
   return [
     {
       text: `Leave ${labelOf(member)} in place, as it may be running. The guard saw this: ${seen}. Look at its host`,
@@ -205,7 +207,7 @@ function unknownSteps(view: View, member: Member): Step[] {
     },
     ...logSteps(view, labelOf(member)),
     // With no Node or Pod and no answer, nothing will ever tell the guard more. The operator may know.
-    ...(member.contact === 'none' && member.match.kind === 'none'
+    ...(isOnlyDoubt && member.contact === 'none' && member.match.kind === 'none'
       ? removalSteps(view, member, 'If you have made sure that its machine is gone for good')
       : []),
   ];
