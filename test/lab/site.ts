@@ -80,7 +80,9 @@ export class Site {
 
   /** Children inherit only PATH: no kubeconfig, proxy, ETCD_* or ETCD_GUARD_* variable of the user's reaches them. */
   environment(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
-    return { PATH: process.env.PATH, HOME: this.dir, ...extra };
+    // Under jest the cores are shared, and a Go program with one thread spends a tenth less of them.
+    const threads = process.env.JEST_WORKER_ID === undefined ? {} : { GOMAXPROCS: '1' };
+    return { PATH: process.env.PATH, HOME: this.dir, ...threads, ...extra };
   }
 
   run(file: string, args: string[], options: CommandOptions = {}): Promise<CommandResult> {
