@@ -89,7 +89,8 @@ async function readPods(api: KubeApi, namespace: string, name: string, { spec }:
 async function readClaims(api: KubeApi, namespace: string): Promise<V1ObjectMeta[]> {
   const request = { namespace, limit: MAX_CLAIMS };
   const listing = api.core.listNamespacedPersistentVolumeClaim(request, api.with({ headers: METADATA_LIST }));
-  const { items = [] } = (await unlessStatus([403], listing)) ?? {};
+  // A list of metadata that is empty has null for its items.
+  const items = (await unlessStatus([403], listing))?.items ?? [];
   return items.flatMap(({ metadata }) => metadata ?? []);
 }
 

@@ -97,3 +97,13 @@ describe.each([CHART_10, CHART_11])('$chart', (chart: Release) => {
     expect((await shrinkToOne(restoring))[0].text).toContain('disasterRecovery.enabled=false');
   });
 });
+
+test('a StatefulSet whose namespace has no volume claims yet can be read', async () => {
+  const template = { spec: { containers: [{ name: 'etcd' }] } };
+  const spec = { selector: {}, template, volumeClaimTemplates: [{ metadata: { name: 'data' } }] };
+  const api = fakeApi(({ url }) => {
+    if (url.pathname.endsWith('/persistentvolumeclaims')) return { items: null };
+    return url.pathname.endsWith('/pods') ? { items: [] } : { spec };
+  });
+  expect(await readStatefulSet(api, 'shop', 'etcd', false)).toMatchObject({ set: { claims: ['data'] }, pods: [] });
+});

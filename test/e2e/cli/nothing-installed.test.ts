@@ -28,7 +28,9 @@ test("status finds kubeadm's certificates and kubeconfig on the host, and shows 
     key: `${pki}/healthcheck-client.key`,
     kubeconfig: '/etc/kubernetes/admin.conf',
   });
-  const args = ['status', '--host-root', root, '--endpoints', lab.member(TWO).clientUrl];
+  // On a busy machine, a command that has just started may miss an answer within the default second.
+  const config = lab.site.write('patient.yaml', 'timing: { probeTimeout: 5s }');
+  const args = ['status', '--config', config, '--host-root', root, '--endpoints', lab.member(TWO).clientUrl];
   const { stdout, stderr } = expectExit(
     await lab.site.run(DEFAULT_PROGRAM.node, [DEFAULT_PROGRAM.entryPoint, ...args]),
     0,

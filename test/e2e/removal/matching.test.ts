@@ -52,8 +52,12 @@ test('Right member: when no member matches any Node, nothing is removed, and a f
   await afterTwoPasses(guard);
   expect([await lab.etcd.ids(), await guard.removals()]).toEqual([before, []]);
 
-  const findings = await findingsOf(guard, 'MemberWithoutNode');
-  expect(findings.map(({ subject }) => subject).sort()).toEqual(before);
+  // A member that misses one probe is reported as unhealthy instead, until the next.
+  const findings = await until(async () => {
+    const found = await findingsOf(guard, 'MemberWithoutNode');
+    expect(found.map(({ subject }) => subject).sort()).toEqual(before);
+    return found;
+  }, 'a finding for each member');
   for (const name of NAMES) {
     const { fix } = findings.find(({ subject }) => subject === lab.member(name).id);
     await runPrinted(fix.find(({ command }) => command?.includes(` ${name} `)).command);
