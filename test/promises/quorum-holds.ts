@@ -36,6 +36,8 @@ function alreadyGranted(history: History, departure: Departure): string[] {
   // The other cordoned hosts are waiting for one that has been drained.
   const isDrained = (host: string): boolean =>
     history.between('granted', 0, at).some((other) => other.operation === 'drain' && other.host === host);
+  // A cordon does not count against a drain, so a drain can get in before the cordon is stored.
+  const isCordon = type === 'granted' && departure.operation === 'cordon';
   const countsCordons = type === 'granted' && !isDrained(departure.host);
   return history
     .between('granted', 0, type === 'sent' ? since : at)
@@ -43,6 +45,7 @@ function alreadyGranted(history: History, departure: Departure): string[] {
       (other) =>
         other !== departure && (other.operation !== 'cordon' || countsCordons) && at < (other.until ?? Infinity),
     )
+    .filter((other) => !(isCordon && other.operation === 'drain' && other.at > since))
     .filter((other) => history.between('restored', other.since, at).length === 0)
     .filter(
       (other) =>

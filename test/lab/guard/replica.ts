@@ -3,6 +3,9 @@ import { httpRequest, parseJson, type HttpOptions, type HttpReply } from '../htt
 import { favour } from '../site.js';
 import type { Guard } from './guard.js';
 
+/** As in the Dockerfile. */
+const IMAGE_ENV = { MALLOC_ARENA_MAX: '1', MALLOC_TRIM_THRESHOLD_: '131072' };
+
 /** One `etcd-guard serve` process. */
 export class Replica {
   readonly url: string;
@@ -31,7 +34,10 @@ export class Replica {
     const listen = ['--listen', `${guard.host}:${this.port}`, '--metrics-listen', new URL(this.metricsUrl).host];
     const command = guard.serveCommand(this.index, listen);
     this.wasReady = false;
-    this.daemon = guard.lab.site.start(`etcd-guard-${guard.host}-${this.index}`, command, guard.options.env);
+    this.daemon = guard.lab.site.start(`etcd-guard-${guard.host}-${this.index}`, command, {
+      ...IMAGE_ENV,
+      ...guard.options.env,
+    });
     favour(this.daemon.pid);
     return this.daemon;
   }
