@@ -17,6 +17,8 @@ const WAIT_MS = 28_000;
 
 /** With fewer sound disks than a majority, only `recover` helps. That is tested on real hosts. */
 function canBeMended({ etcd }: World): boolean {
+  // A restore can revive a machine whose name another has taken. One needs a new name, and hosts are known by theirs here.
+  if (etcd.members.some(({ host }) => etcd.on(host).filter(({ up }) => up).length > 1)) return false;
   const voters = etcd.members.filter(({ learner }) => !learner);
   const isCorrupt = (id: string): boolean =>
     etcd.alarms.some((each) => each.memberId === id && each.type === 'CORRUPT');
