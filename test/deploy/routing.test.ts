@@ -232,7 +232,9 @@ describe.each(['1.34.3', '1.30.3', '1.20.3'])('Kubernetes %s', (kubernetesVersio
     const path = `${pods(namespace)}/${name}`;
     const eviction = { apiVersion: sorts ? 'policy/v1' : 'policy/v1beta1', kind: 'Eviction', metadata: { name } };
     const expected = CALLED[sorts ? route : 'advisory'];
-    expect(await routeOf(() => lab.api.request('POST', `${path}/eviction?dryRun=All`, eviction))).toEqual(expected);
+    // Before 1.21 no selector can keep an eviction from the webhook for drains.
+    const evicted = await routeOf(() => lab.api.request('POST', `${path}/eviction?dryRun=All`, eviction));
+    expect(sorts ? evicted : [...new Set(evicted)]).toEqual(expected);
     expect(await routeOf(() => lab.api.request('DELETE', `${path}?dryRun=All`))).toEqual(expected);
     const collection = `${pods(namespace)}?dryRun=All&fieldSelector=metadata.name=${name}`;
     expect(await routeOf(() => lab.api.request('DELETE', collection))).toEqual(expected);

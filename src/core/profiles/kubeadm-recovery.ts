@@ -33,7 +33,9 @@ function setOthersAside(plan: RecoveryPlan): RecoveryStep[] {
 function forceNewCluster(plan: RecoveryPlan): RecoveryStep[] {
   const aside = manifestsAside(plan);
   const health = `${plan.layout.metricsUrl ?? 'http://127.0.0.1:2381'}/health`;
-  const addFlag = String.raw`sed 's/^\( *- \)--data-dir=.*/&\n\1--force-new-cluster/'`;
+  // A forced start drops log entries that the database may have applied already, so a member that replayed that log would
+  // get other data. With a raft snapshot taken at once, those that join are sent the database instead.
+  const addFlag = String.raw`sed '/^ *- --snapshot-count=/d; s/^\( *- \)--data-dir=.*/&\n\1--force-new-cluster\n\1--snapshot-count=1/'`;
   return [
     onSurvivor(plan, 'stop the control plane and copy its data', `${stopStaticPods(plan)} && ${copyData(plan)}`),
     onSurvivor(

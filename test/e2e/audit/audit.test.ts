@@ -107,14 +107,15 @@ test("history has overrides, locks, a command's own refusals and removals, in or
     'retire cp3 --yes --reason old',
   ])
     await lab.cli(command.split(' '));
-  const { entries } = await untilHistory(lab, 'MemberRemoved');
+  const { entries } = await untilHistory(lab, 'MemberRemoved').then(() => untilHistory(lab, 'NotAMember'));
   expect(entries.map(({ code, user }) => `${code} ${user}`).sort()).toEqual(
-    ['Locked', 'MemberIsLive', 'MemberRemoved', 'Unlocked']
+    ['Locked', 'MemberIsLive', 'MemberRemoved', 'NotAMember', 'Unlocked']
       .map((code) => `${code} kubernetes-admin`)
       .concat('OverrideActive etcd-guard', 'OverrideSet ivy')
       .sort(),
   );
-  expect(entries.at(-1)).toMatchObject({
+  expect(entries.at(-1)).toMatchObject({ node: 'cp3', operation: 'delete-node' });
+  expect(entries.at(-2)).toMatchObject({
     node: 'cp3',
     operation: 'removal',
     message: expect.stringContaining('Reason: old'),
