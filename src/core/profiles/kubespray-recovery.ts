@@ -19,7 +19,7 @@ import {
 import { onOtherHosts, onSurvivor, type RecoveryPlan, type RecoveryStep } from './recovery-plan.js';
 
 export const ETCD_ENV = '/etc/etcd.env';
-const DROP_FORCE = `sed -i '/^ETCD_FORCE_NEW_CLUSTER=/d' ${ETCD_ENV}`;
+const DROP_FORCE = `sed -i '/^ETCD_FORCE_NEW_CLUSTER=/d; /^ETCD_SNAPSHOT_COUNT=1$/d' ${ETCD_ENV}`;
 /** With the state `new`, a member that starts with no data founds a cluster. */
 const NEVER_FOUND = `sed -i 's/^ETCD_INITIAL_CLUSTER_STATE=.*/ETCD_INITIAL_CLUSTER_STATE=existing/' ${ETCD_ENV}`;
 
@@ -38,7 +38,8 @@ function stopAll(plan: RecoveryPlan): string {
 }
 
 function forceNewCluster(plan: RecoveryPlan): RecoveryStep[] {
-  const force = `${DROP_FORCE} && sed -i '$a ETCD_FORCE_NEW_CLUSTER=true' ${ETCD_ENV}`;
+  // As on kubeadm, a raft snapshot makes those that join copy the database, and not replay a log that has lost entries.
+  const force = `${DROP_FORCE} && sed -i -e '$a ETCD_FORCE_NEW_CLUSTER=true' -e '$a ETCD_SNAPSHOT_COUNT=1' ${ETCD_ENV}`;
   return [
     onSurvivor(plan, 'stop etcd and the control plane, and copy its data', `${stopAll(plan)} && ${copyData(plan)}`),
     onSurvivor(
