@@ -29,7 +29,7 @@ test("status finds kubeadm's certificates and kubeconfig on the host, and shows 
     kubeconfig: '/etc/kubernetes/admin.conf',
   });
   // On a busy machine, a command that has just started may miss an answer within the default second.
-  const config = lab.site.write('patient.yaml', 'timing: { probeTimeout: 5s }');
+  const config = lab.site.write('patient.yaml', 'timing: { probeTimeout: 3s }');
   const args = ['status', '--config', config, '--host-root', root, '--endpoints', lab.member(TWO).clientUrl];
   const { stdout, stderr } = expectExit(
     await lab.site.run(DEFAULT_PROGRAM.node, [DEFAULT_PROGRAM.entryPoint, ...args]),
