@@ -95,7 +95,7 @@ export async function aimWebhooks(
   aims: Map<string, Aim>,
 ): Promise<boolean> {
   const changes = webhooks.flatMap((webhook, index) =>
-    Object.entries(aims.get(webhook.name) ?? {})
+    Object.entries<unknown>(aims.get(webhook.name) ?? {})
       .filter(([field, value]) => !isDeepStrictEqual(asStored(webhook[field as keyof Aim]), asStored(value)))
       .map(([field, value]) => ({ op: value ? 'add' : 'remove', path: `/webhooks/${index}/${field}`, value })),
   );

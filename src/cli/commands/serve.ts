@@ -165,10 +165,8 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
       await aimer.sync();
       await proof.sync();
       const listening = await listen(webhook.server, address, '--listen');
-      log.info(
-        { code: 'Serving', listen: listening, metricsListen: metricsAddress, mode: settings.mode },
-        `serving on ${listening}`,
-      );
+      const fields = { code: 'Serving', listen: listening, metricsListen: metricsAddress, mode: settings.mode };
+      log.info(fields, `serving on ${listening}`);
       const isWorking = (): boolean => companion.isLeading() && whyNotReady() === undefined;
       const isOnLoopback = flags.nodeName !== undefined && ['0.0.0.0', '::'].includes(address.host ?? '::');
       const watching = { api: cluster.api, clock: systemClock, log, timeoutMs: settings.timing.watchTimeout };
