@@ -13,8 +13,8 @@ const PAGE_SIZE = 250;
 /** A full list is used again for longer the more it costs, so that the load is the same in a cluster of any size. */
 const ADDRESS_LIST_MS_PER_NODE = 60;
 const MIN_ADDRESS_LIST_MS = 30_000;
-/** Behind NAT every Node may have the same address. */
 const MAX_REMEMBERED = 100;
+/** Behind NAT every Node may have the same address. */
 const MAX_LOOK_ALIKES = 20;
 
 export async function readNode(api: KubeApi, name: string): Promise<NodeFacts | undefined> {

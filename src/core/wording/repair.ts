@@ -2,7 +2,7 @@
 import { urlFor } from '../addresses.js';
 import { expiredCertificates } from '../certificates.js';
 import { diagnoseMember, moveOf } from '../diagnosis.js';
-import { isLock, isTurn } from '../claims/claim.js';
+import { isLock, isRemoval, isTurn } from '../claims/claim.js';
 import { answers, isStarted } from '../health.js';
 import { hostOf, isCordoned } from '../members.js';
 import type { DiagnosisCode, Member } from '../model.js';
@@ -51,10 +51,7 @@ export function logSteps(view: View, name: string, previous = false): Step[] {
 
 /** A removal is offered only where it would pass, and is not under way already. */
 export function isRemovable(view: View, member: Member): boolean {
-  const isBeingRemoved = view.claims.some(
-    ({ memberId, intent }) =>
-      memberId === member.id && ['NodeDeleted', 'RemoveAnnotation', 'Requested'].includes(intent),
-  );
+  const isBeingRemoved = view.claims.some((claim) => isRemoval(claim) && claim.memberId === member.id);
   return isListCurrent(view) && checkRule('remove', view.members, member).holds && !isBeingRemoved;
 }
 
