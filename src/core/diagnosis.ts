@@ -154,6 +154,8 @@ function ofUnread(view: View, etcd: UnreadEtcd): DiagnosisCode {
   if (etcd.reportedDiagnosis) return etcd.reportedDiagnosis;
   if (expiredCertificates(etcd, view.now).length > 0) return 'CertificateExpired';
   if (isStatefulSet(view) && (view.missing || view.set?.replicas === 0)) return 'Stopped';
+  // A member that asks for a login is behind no firewall, however Ready its Pods still are.
+  if (etcd.noAnswer && etcd.symptoms?.includes('login-hangs')) return 'NoQuorum';
   if (etcd.noAnswer) return servesOthers(view) ? 'Firewalled' : 'NoQuorum';
   return bySymptoms(etcd.symptoms) ?? 'Unknown';
 }

@@ -15,7 +15,7 @@ export interface ListedMember {
 export type Contact = 'full' | 'partial' | 'fault' | 'none';
 
 /** Why a call failed, where the error itself tells. `closed`: the port refuses, or there is no route to it. */
-export type Symptom = 'timeout' | 'closed' | 'no-name' | 'certificate' | 'login' | 'no-credentials';
+export type Symptom = 'timeout' | 'closed' | 'no-name' | 'certificate' | 'login' | 'login-hangs' | 'no-credentials';
 
 /** Why a member is not healthy, or an etcd cannot be used. `src/core/diagnosis.ts` derives one from all the evidence. */
 export type DiagnosisCode = (typeof DIAGNOSES)[number];

@@ -9,7 +9,7 @@ export type FailureKind = 'none' | 'absent' | 'fault' | 'closed' | 'refused' | '
 
 export type AuthFailure = 'no-login' | 'invalid-token' | 'outdated-token' | 'wrong-password' | 'permission-denied';
 
-const SYMPTOMS: Partial<Record<FailureKind, Symptom>> = { none: 'timeout', absent: 'closed' };
+const SYMPTOMS: Partial<Record<FailureKind, Symptom>> = { none: 'timeout', absent: 'closed', login: 'login-hangs' };
 
 export class CallError extends Error {
   /** Set where etcd refused the call because of its authentication. */
