@@ -107,7 +107,12 @@ test('a watch that is not open is reported once, and is not taken to mean that n
     await guard.restart();
     await untilAllHealthy();
     await expectChangesNoticed();
-    expect(guard.logs().filter(({ code }) => code === 'WatchLost')).toHaveLength(4);
+    const lost = guard.logs().filter(({ code }) => code === 'WatchLost');
+    // The webhook configuration has two watches: for its CA, and for its secret path.
+    expect(lost.map(({ path }) => path.split('/').at(-1)).sort()).toEqual([
+      ...['etcdquorums', 'leases', 'pods', 'secrets', 'statefulsets'],
+      ...['validatingwebhookconfigurations', 'validatingwebhookconfigurations'],
+    ]);
   } finally {
     await guard.reconfigure({});
   }
