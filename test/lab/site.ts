@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { closeSync, mkdirSync, mkdtempSync, openSync, statfsSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, mkdtempSync, openSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { setPriority, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -14,8 +14,6 @@ import { GiveUp, until } from './until.js';
  * exit handlers would miss SIGKILL, and never run inside a jest sandbox.
  */
 const WATCHDOG = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -9 $pids; rm -rf -- "$1"';
-/** An etcd member preallocates 128 MB of log, and a container's /dev/shm may hold only 64. */
-const TMPFS_BYTES_NEEDED = 2 * 1024 ** 3;
 const RANGE_LOCK_PORT = 2378;
 
 /**
@@ -61,7 +59,7 @@ export class Site {
 
   static async open(): Promise<Site> {
     const rangeLock = await claimAddressRange();
-    return new Site(mkdtempSync(join(scratchRoot(), 'etcd-guard-lab-')), rangeLock);
+    return new Site(mkdtempSync(join(tmpdir(), 'etcd-guard-lab-')), rangeLock);
   }
 
   /** An address that nothing else on this machine uses, so every server can have its usual port. */
@@ -80,9 +78,9 @@ export class Site {
 
   /** Children inherit only PATH: no kubeconfig, proxy, ETCD_* or ETCD_GUARD_* variable of the user's reaches them. */
   environment(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
-    // Under jest the cores are shared, and a Go program with one thread spends a tenth less of them.
-    const threads = process.env.JEST_WORKER_ID === undefined ? {} : { GOMAXPROCS: '1' };
-    return { PATH: process.env.PATH, HOME: this.dir, ...threads, ...extra };
+    // Under jest the cores are shared. A Go program spends less of them with one thread and fewer collections.
+    const thrift = process.env.JEST_WORKER_ID === undefined ? {} : { GOMAXPROCS: '1', GOGC: '400' };
+    return { PATH: process.env.PATH, HOME: this.dir, ...thrift, ...extra };
   }
 
   run(file: string, args: string[], options: CommandOptions = {}): Promise<CommandResult> {
@@ -169,15 +167,6 @@ async function claimAddressRange(): Promise<Server> {
       if ((cause as NodeJS.ErrnoException).code === 'EADDRINUSE' && attempt < 100) continue;
       throw new Error('The lab needs all of 127.0.0.0/8 on the loopback interface, as Linux has it', { cause });
     }
-  }
-}
-
-function scratchRoot(): string {
-  try {
-    const { bavail, bsize } = statfsSync('/dev/shm');
-    return bavail * bsize >= TMPFS_BYTES_NEEDED ? '/dev/shm' : tmpdir();
-  } catch {
-    return tmpdir();
   }
 }
 

@@ -2,7 +2,7 @@ import type { CommandResult, Guard, Lab } from '../../lab/index.js';
 import { until } from '../../lab/index.js';
 
 /** The companion looks this often, so that tests spend little time waiting for it. */
-export const BRISK = { probeInterval: '500ms' };
+export const BRISK = { probeInterval: '700ms' };
 
 export function expectRefused(result: CommandResult, code: string): string {
   expect(result).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(`denied the request: ${code}:`) });

@@ -5,7 +5,7 @@ import { until, type CliOptions, type CommandResult, type Lab } from '../../lab/
 import { fitting } from './output-schema.js';
 
 /** Quick passes, and a probe and a Lease that outlast a busy machine's pauses. */
-export const TIMING = { probeInterval: '300ms', probeTimeout: '2s', leaseDuration: '8s' };
+export const TIMING = { probeInterval: '700ms', probeTimeout: '2s', leaseDuration: '8s' };
 
 /** Fails with all that the command printed. */
 export function expectExit(result: CommandResult, exitCode: number): CommandResult {

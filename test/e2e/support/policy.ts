@@ -9,7 +9,7 @@ export const NO_INTERNS = {
   expression: "!('interns' in user.groups)",
   message: 'ask the platform team',
 };
-export const TIMING = { probeInterval: '500ms', leaseDuration: '3s' };
+export const TIMING = { probeInterval: '700ms', leaseDuration: '3s' };
 
 /** `kubectl cordon` prints a refusal and still exits 0, so only its words tell. */
 export async function refusalOfCordon(lab: Lab, name: string, options: object = {}): Promise<string | undefined> {

@@ -4,7 +4,7 @@ export const FINALIZER = 'etcdguard.dev/member-removal';
 export const OVERRIDE = 'etcdguard.dev/override';
 
 /** Quick passes, so that tests do not wait on the default interval. */
-export const QUICK = { probeInterval: '300ms', leaseDuration: '4s' };
+export const QUICK = { probeInterval: '700ms', leaseDuration: '4s' };
 
 /** The published report shows these Nodes with healthy members, and each has the guard's finalizer. */
 export async function untilGuarded(guard: Guard, names: string[]): Promise<void> {

@@ -86,6 +86,8 @@ export class EtcdMember {
       `--initial-cluster-state=${this.bootstrap.state}`,
       `--initial-cluster-token=${this.bootstrap.token ?? 'etcd-cluster'}`,
       '--logger=zap',
+      // Tests kill the process and never the machine, so what it has written is safe.
+      '--unsafe-no-fsync',
       ...this.tlsFlags(),
       ...(this.cluster.options.flags ?? []),
       ...(this.spec.flags ?? []),

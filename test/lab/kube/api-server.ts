@@ -5,6 +5,7 @@ import { httpRequest } from '../http.js';
 import type { Site } from '../site.js';
 import { AUDIT_POLICY, readAuditLog, type AuditEvent } from './audit-log.js';
 import { ADMIN, type Credentials } from './credentials.js';
+import { THRIFTY_FLAGS } from './thrift.js';
 
 export interface ApiServerSpec {
   program: string;
@@ -40,7 +41,7 @@ export class ApiServer {
   async start(): Promise<void> {
     const command = [this.spec.program, ...this.flags(), ...this.spec.flags];
     // Collecting garbage less often trades memory for start-up time.
-    this.daemon = this.site.start(`kube-apiserver-${this.address}`, command, { GOGC: '300' });
+    this.daemon = this.site.start(`kube-apiserver-${this.address}`, command, { GOGC: '400' });
     const tls = this.credentials.tlsFor(ADMIN);
     const answers = async (path: string): Promise<boolean> =>
       (await httpRequest(this.url + path, { ...tls, timeoutMs: 5000 })).status === 200;
@@ -93,6 +94,7 @@ export class ApiServer {
       '--enable-admission-plugins=NodeRestriction',
       // It taints every new Node as not ready, for a controller that most labs do not run to undo.
       '--disable-admission-plugins=TaintNodesByCondition',
+      ...Object.entries(THRIFTY_FLAGS).map(([name, value]) => `--${name}=${value}`),
       `--audit-policy-file=${site.write(`audit-policy-${address}.json`, JSON.stringify(AUDIT_POLICY))}`,
       `--audit-log-path=${this.auditFile}`,
     ];
