@@ -20,6 +20,12 @@ const LONG = [
   'deploy/executable',
   'deploy/routing',
   'e2e/removal/intent',
+  'e2e/rules/routes',
+  'e2e/removal/removal',
+  'e2e/locks/drains',
+  'e2e/locks/locks',
+  'e2e/stateful-sets/scaling',
+  'compatibility/output',
   'e2e/connections/certificates',
   'e2e/systems/cluster-api',
   'e2e/health/slow-members',
@@ -28,7 +34,7 @@ const LONG = [
 ];
 
 /** Each starts with the install that the last one left, where it can. The last leaves a dead host. */
-const CLUSTER = ['stateful-set', 'recovering', 'rebooting', 'leaving', 'installing'];
+const CLUSTER = ['stateful-set', 'recovering', 'strangers', 'rebooting', 'leaving', 'installing'];
 
 function rank({ path, context }) {
   const name = relative(context.config.rootDir, path).replace(/^test\/|\.test\.ts$/g, '');

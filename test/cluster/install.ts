@@ -1,4 +1,6 @@
-// Builds the images that do not depend on the checkout, ahead of the tests. Run it as root, after both install scripts.
+// Builds the images ahead of the tests. Run it as root, after both install scripts.
+import { findGuardImage } from '../deploy/host/guard-image.js';
 import { findFixedImages } from './lab/prepare.js';
 
 await findFixedImages();
+await findGuardImage();

@@ -30,8 +30,7 @@ async function expectToFailClosed(name: string): Promise<void> {
 }
 
 test('the wrong preset blocks nothing, and doctor names the missing file', async () => {
-  await cluster.restore();
-  await install('--set preset=k3s');
+  await cluster.setUp(() => install('--set preset=k3s'));
   expect(await dryDelete('cp2')).toMatchObject({ ok: true });
   await cluster.until(async () => {
     const doctor = await cluster.run('etcd-guard doctor');
@@ -44,8 +43,7 @@ test('the wrong preset blocks nothing, and doctor names the missing file', async
 });
 
 test('the released chart and image are upgraded, and gain the gates. While no Pod runs, deletes fail and drains pass', async () => {
-  await cluster.restore();
-  await uninstall();
+  await cluster.setUp(uninstall);
   await cluster.must(`${INSTALL} --set image.tag=${RELEASED_TAG}`, { cwd: RELEASE_FOLDER });
   await untilGuarding();
   const bundle = async (): Promise<string> =>
@@ -77,7 +75,7 @@ test('the released chart and image are upgraded, and gain the gates. While no Po
 });
 
 test("preset=kubespray reads each host's own files, which belong to another user, and sees no others", async () => {
-  await cluster.restore();
+  await cluster.setUp();
   for (const host of cluster.hosts)
     await host.must(`mkdir -p /etc/ssl/etcd/ssl; cd /etc/ssl/etcd/ssl; from=/etc/kubernetes/pki/etcd
       cp $from/ca.crt ca.pem; cp $from/ca.key ca-key.pem

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { nodePath, REMOVALS } from '../lab/index.js';
 import { cluster, isReady } from './lab/cluster.js';
 import { drainAndDelete, drainAndDeleteWhileWriting } from './lab/departure.js';
-import { guarded, moveLease, signalGuard } from './lab/guard.js';
+import { guarded, moveLease, signalGuard, untilGated, untilGuarding } from './lab/guard.js';
 import type { Host } from './lab/host.js';
 
 const [cp1, cp2, cp3] = cluster.hosts as [Host, Host, Host];
@@ -16,7 +16,9 @@ async function giveBothLeaderships(host: Host): Promise<void> {
 
 /** Whoever has left is reset, and joins again. */
 async function expectToGrowBack(): Promise<void> {
-  await guarded();
+  await cluster.restore();
+  await untilGuarding();
+  await untilGated();
   expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2', 'cp3']);
 }
 

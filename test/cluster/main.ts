@@ -36,9 +36,11 @@ async function runInLab(command: string[]): Promise<number> {
   const lab = spawn(
     'unshare',
     [...namespaces, 'sh', '-c', '"$@"; exit', 'sh', ...TSX, 'test/cluster/lab/start.ts', ...command],
-    { cwd: ROOT, stdio: 'inherit' },
+    // A kernel with autogroups gives each session its own share of the cores. Without one, the load balancer would
+    // wait behind every test that runs beside the cluster. A shell needs its terminal.
+    { cwd: ROOT, stdio: 'inherit', detached: process.argv[2] !== '--shell' },
   );
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => lab.kill('SIGKILL'));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => lab.kill('SIGKILL'));
   const [code] = await once(lab, 'exit');
   return code ?? 1;
 }

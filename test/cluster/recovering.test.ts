@@ -40,8 +40,19 @@ async function follow(printed: string): Promise<string> {
   return joinCommand;
 }
 
+/** Each member's hash of its keys, up to the revision that the first has now. */
+async function hashes(): Promise<number[]> {
+  const { revision } = (await cluster.etcd(cp1, 'kv/range', { key: btoa('x') })).header;
+  return Promise.all(
+    cluster.hosts.map(
+      async (host) => JSON.parse(await host.etcdctl(`endpoint hashkv --rev ${revision} -w json`))[0].HashKV.hash,
+    ),
+  );
+}
+
 async function expectThreeWorkingHosts(): Promise<void> {
   expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2', 'cp3']);
+  await cluster.until(async () => new Set(await hashes()).size === 1, 'the members to hold the same data');
   await untilGuarding();
   await cp2.must('etcd-guard status');
 }

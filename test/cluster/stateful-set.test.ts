@@ -27,7 +27,8 @@ async function expectQuorumAndData(ordinal: number): Promise<void> {
 }
 
 beforeAll(async () => {
-  await Promise.all([guarded(), startDns()]);
+  await guarded();
+  await startDns();
   await createStatefulSet();
   await etcdctlThrough(0, 'put first value');
   await untilReported('Healthy');

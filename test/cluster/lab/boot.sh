@@ -20,6 +20,8 @@ hostname "$name"
 echo 1 >/proc/sys/net/ipv4/ip_forward
 
 until ip route show default | grep -q .; do sleep 0.05; done
+# A Go program spends less of the cores with one thread and fewer collections.
+export GOMAXPROCS=1 GOGC=300
 containerd >>/var/log/containerd.log 2>&1 &
 
 # All that systemd does for kubeadm: keep the kubelet running, unless systemctl has stopped it.

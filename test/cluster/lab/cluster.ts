@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import https from 'node:https';
 import { parse } from 'yaml';
 import { ROOT } from '../../deploy/support/tools.js';
@@ -14,7 +14,7 @@ import {
   until,
 } from '../../lab/index.js';
 import { Host } from './host.js';
-import { joinControlPlane } from './kubeadm.js';
+import { init, joinControlPlane } from './kubeadm.js';
 import { BALANCER, HOST_NAMES, inLab } from './layout.js';
 import { traced } from './trace.js';
 
@@ -104,6 +104,30 @@ class Cluster {
       if (leader !== to) await this.etcd(leader, 'maintenance/transfer-leadership', { targetID: header.member_id });
       return leader === to;
     }, `${to.name} to lead etcd`);
+  }
+
+  /** A new cluster on new machines. */
+  async create(): Promise<void> {
+    await Promise.all(this.hosts.map((host) => host.destroy()));
+    await Promise.all(this.hosts.map((host) => host.powerOn()));
+    await init(this.host('cp1'));
+    cpSync(this.host('cp1').path('etc/kubernetes/admin.conf'), inLab('admin.conf'));
+    await this.restore();
+  }
+
+  /**
+   * A test's start: three hosts in service, and then these steps. If that fails, it is done once more on a new cluster,
+   * so that what one test has broken does not fail all that follow.
+   */
+  async setUp(steps?: () => Promise<void>): Promise<void> {
+    try {
+      await this.restore();
+      await steps?.();
+    } catch (error) {
+      process.stderr.write(`Making a new cluster, since this one could not be set up: ${(error as Error).message}\n`);
+      await this.create();
+      await steps?.();
+    }
   }
 
   /** Three hosts in service, whatever an earlier test left: each is switched on, and joins again if it has left. */

@@ -83,10 +83,11 @@ export async function uninstall(): Promise<void> {
 
 /** Three hosts in service, under a guard that works. */
 export async function guarded(flags = ''): Promise<void> {
-  await cluster.restore();
-  await install(flags);
-  await untilGuarding();
-  await untilGated();
+  await cluster.setUp(async () => {
+    await install(flags);
+    await untilGuarding();
+    await untilGated();
+  });
 }
 
 /** The name of the host whose replica holds the Lease. */

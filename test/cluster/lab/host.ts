@@ -152,8 +152,9 @@ export class Host {
     rmSync(this.path('.'), { recursive: true, force: true });
   }
 
+  /** kubeadm empties etcd's folder before it stops the kubelet, which here restarts a removed member every 2 s. */
   async reset(): Promise<void> {
-    await this.must('kubeadm reset --force');
+    await this.must('kubeadm reset --force; rm -rf /var/lib/etcd');
   }
 
   /** Imports the images once, for every machine that is made afterwards. This one is destroyed. */

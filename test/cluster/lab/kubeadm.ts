@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import { programVersion } from '../../lab/index.js';
+import { THRIFTY_FLAGS } from '../../lab/kube/thrift.js';
 import type { Host } from './host.js';
 import { BALANCER } from './layout.js';
 
@@ -15,7 +16,7 @@ const flags = (values: Record<string, string>) => ({
  * balancer takes to notice, so the guard meets a dead member on a Ready Node.
  */
 const SHORT_WAITS = {
-  cluster: { controllerManager: flags({ 'node-monitor-grace-period': '25s', 'node-monitor-period': '1s' }) },
+  controllerManager: flags({ 'node-monitor-grace-period': '25s', 'node-monitor-period': '1s' }),
   kubelet: {
     crashLoopBackOff: { maxContainerRestartPeriod: '2s' },
     fileCheckFrequency: '1s',
@@ -24,7 +25,10 @@ const SHORT_WAITS = {
   },
 };
 
-/** Two cores run three control planes, so etcd does not wait for the disk. */
+/** A Go program spends less of the cores with one thread and fewer collections. */
+const extraEnvs = Object.entries({ GOMAXPROCS: '1', GOGC: '300' }).map(([name, value]) => ({ name, value }));
+
+/** Two cores run three control planes, so etcd does not wait for the disk, and handshakes use the cheaper keys. */
 function configuration(): string {
   const apiVersion = 'kubeadm.k8s.io/v1beta4';
   const timing = process.env.CLUSTER_REAL_TIMING ? undefined : SHORT_WAITS;
@@ -41,10 +45,12 @@ function configuration(): string {
       kubernetesVersion: `v${programVersion('kubeadm')}`,
       controlPlaneEndpoint: `${BALANCER}:6443`,
       networking: { podSubnet: '10.244.0.0/16' },
-      apiServer: { extraEnvs: [{ name: 'GOGC', value: '200' }] },
-      ...timing?.cluster,
+      encryptionAlgorithm: 'ECDSA-P256',
+      apiServer: { extraEnvs, ...flags(THRIFTY_FLAGS) },
+      controllerManager: { extraEnvs, ...timing?.controllerManager },
+      scheduler: { extraEnvs },
       dns: { disabled: true },
-      etcd: { local: { imageTag: `${programVersion('etcd')}-0`, ...flags({ 'unsafe-no-fsync': 'true' }) } },
+      etcd: { local: { imageTag: `${programVersion('etcd')}-0`, extraEnvs, ...flags({ 'unsafe-no-fsync': 'true' }) } },
     },
     {
       apiVersion: 'kubelet.config.k8s.io/v1beta1',

@@ -1,9 +1,8 @@
 // Process 1's child in the lab's own namespaces: starts the cluster, then runs the command that it was given.
 import { spawn, spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { runCommand, succeed } from '../../lab/index.js';
 import { cluster } from './cluster.js';
-import { init } from './kubeadm.js';
 import { BALANCER, inLab } from './layout.js';
 
 /** Health checks as kubeadm's guide to load balancers has them: every 2 s, and down after three failures. */
@@ -36,10 +35,7 @@ spawn(inLab('bin/load-balancer'), ['-db', '-f', inLab('haproxy.cfg')], { stdio: 
 mkdirSync(inLab('hosts'));
 await succeed(runCommand('mount', ['-t', 'tmpfs', '-o', 'mode=755', 'tmpfs', inLab('hosts')]), 'mount');
 await cluster.host('cp1').makeImageStore();
-await Promise.all(cluster.hosts.map((host) => host.powerOn()));
-await init(cluster.host('cp1'));
-cpSync(cluster.host('cp1').path('etc/kubernetes/admin.conf'), inLab('admin.conf'));
-await cluster.restore();
+await cluster.create();
 console.log(`The cluster is up, after ${Math.round(process.uptime())} s.`);
 
 const [command, ...args] = process.argv.slice(2);

@@ -62,6 +62,7 @@ const statefulSet = {
     template: {
       metadata: { labels },
       spec: {
+        terminationGracePeriodSeconds: 3,
         tolerations: [{ key: 'node-role.kubernetes.io/control-plane' }],
         containers: [
           {
