@@ -9,7 +9,22 @@ const shared = {
 const NEED_TOOLS = ['audit/audit', 'cli/completion', 'gitops/conventions', 'monitoring/prometheus'];
 
 /** End-to-end files that take a minute or more. They are kept out of `npm test`, which then has its answer sooner. */
-const NEED_TIME = ['cli/scripts', 'cli/systems', 'connections/certificates', 'monitoring/idling', 'rules/demo'];
+const NEED_TIME = [
+  'admission/arming',
+  'cli/printed-etcd-guard',
+  'cli/quick-answers',
+  'cli/scripts',
+  'cli/systems',
+  'connections/certificates',
+  'health/slow-members',
+  'lab/lab',
+  'monitoring/idling',
+  'rules/demo',
+  'snapshots/kubespray-recovery',
+  'snapshots/snapshots',
+  'stateful-sets/scaling',
+  'systems/rke2',
+];
 
 const under = (folder) => `<rootDir>/test/${folder}/**/*.test.ts`;
 const endToEnd = (names) => names.map((name) => `<rootDir>/test/e2e/${name}.test.ts`);
