@@ -1,6 +1,7 @@
 import type { X509Certificate } from 'node:crypto';
 import { type Clock, describeError, type Log } from '../core/runtime.js';
 import type { KubeApi } from '../kube/api.js';
+import { LOCAL_HOST } from '../kube/local-webhook.js';
 import type { WatchOptions } from '../kube/watch.js';
 import { anchorOf, expiryOf, faultOf, includesCertificate, type Pair, readCertificates } from './certificate.js';
 import { renew } from './renewal.js';
@@ -110,7 +111,9 @@ export class CertificateManager {
     let material: Material | undefined = stored;
     if (this.options.source === 'self') {
       const trustedSince = (ca: X509Certificate): number | undefined => this.trusted.get(ca.fingerprint256);
-      const renewal = await renew(stored, { now, hosts, policy: this.policy, trustedSince });
+      // The local copy of a Service's webhook is added later, and must work from its first call.
+      const names = configuration.hasService ? [...new Set([...hosts, LOCAL_HOST])] : hosts;
+      const renewal = await renew(stored, { now, hosts: names, policy: this.policy, trustedSince });
       if (renewal) {
         this.lastRead = undefined;
         if (!(await this.store.writeSecret(renewal.material, stored, configuration))) return false;

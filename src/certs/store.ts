@@ -12,6 +12,7 @@ export interface WebhookConfiguration {
   resourceVersion: string;
   /** The names under which the API server calls us. */
   hosts: string[];
+  hasService: boolean;
   webhooks: { name: string; trusted: X509Certificate[] }[];
   /** cert-manager's injector owns `caBundle`. */
   injected: boolean;
@@ -73,6 +74,7 @@ export class CertificateStore {
       uid: metadata.uid ?? '',
       resourceVersion: metadata.resourceVersion ?? '',
       hosts: [...new Set(hosts)],
+      hasService: webhooks.some(({ clientConfig }) => clientConfig.service),
       webhooks: webhooks.map(({ name, clientConfig }) => ({
         name,
         trusted: readCertificates(decode(clientConfig.caBundle)),

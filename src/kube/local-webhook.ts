@@ -12,11 +12,12 @@ import { asStored } from './set-webhooks.js';
  */
 
 export const DRAINS_WEBHOOK = `drains.advisory.${GROUP}`;
+export const LOCAL_HOST = '127.0.0.1';
 const LOCAL_WEBHOOK = `local-${DRAINS_WEBHOOK}`;
 
 function localCopyOf(webhook: V1ValidatingWebhook | undefined, port: number): V1ValidatingWebhook | undefined {
   const { service, caBundle } = webhook?.clientConfig ?? {};
-  const url = `https://127.0.0.1:${port}${service?.path ?? ''}`;
+  const url = `https://${LOCAL_HOST}:${port}${service?.path ?? ''}`;
   return webhook && service && Object.assign({}, webhook, { name: LOCAL_WEBHOOK, clientConfig: { url, caBundle } });
 }
 

@@ -199,3 +199,9 @@ describe('with a supplied Secret', () => {
     expect(cluster.accepts(replica)).toBe(true);
   });
 });
+
+test('the first certificate already names the loopback address, for the local webhook that is added later', async () => {
+  const replica = cluster.replica();
+  await replica.sync();
+  expect(new X509Certificate(replica.current()!.cert).subjectAltName).toBe(`DNS:${HOST}, IP Address:127.0.0.1`);
+});
