@@ -58,7 +58,7 @@ function judgeFor(session: Session, operation: string, typed: string): () => Pro
     const asksWebhook = kind === 'delete-node' && source === 'etcd' && guard.state !== 'absent' && !isRefusal(own);
     return {
       source,
-      verdict: asksWebhook ? await confirmWithWebhook(session.cluster.api, node, own) : own,
+      verdict: asksWebhook ? await confirmWithWebhook(session.cluster.api, guard, node, own) : own,
       fromReport:
         (source === 'guard' &&
           !isConfirmed &&

@@ -160,8 +160,13 @@ test('with a CRD that is too old the guard claims nothing, and says so', async (
 
 test('check delete, with its own way to etcd, says no while the guard is blind or down', async () => {
   const check = () => lab.cli(['check', 'delete', 'cp3'], { etcd: true });
+  const kubeconfig = lab.kubeconfigFor({ name: 'reader' });
+  const checkAsReader = () => lab.cli(['check', 'delete', 'cp3'], { etcd: true, kubeconfig });
+  await lab.kubectl(['create', 'clusterrole', 'reader', '--verb=get,list', '--resource=*.*']);
+  await lab.kubectl(['create', 'clusterrolebinding', 'reader', '--clusterrole=reader', '--user=reader']);
   await lab.nodes.cordon('cp3');
   expectExit(await check(), 0);
+  expectExit(await checkAsReader(), 0);
   await guard.stop();
   guard.options = { ...guard.options, etcd: false };
   guard.replicas[0].launch();
@@ -169,6 +174,7 @@ test('check delete, with its own way to etcd, says no while the guard is blind o
   expect(expectExit(await check(), 3).stdout).toMatch(/Not safe[^]*CannotDecide.*EtcdUnreachable/);
   await guard.stop();
   expect(expectExit(await check(), 3).stdout).toMatch(/Not safe[^]*the API server cannot call it/);
+  expect(expectExit(await checkAsReader(), 3).stdout).toMatch(/Not safe[^]*CannotDecide.*no replica of the guard/);
   expect(await lab.etcd.ids()).toEqual(plane.idsOf(...MACHINES));
 });
 
