@@ -4,6 +4,7 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { KubeApi } from '../../src/kube/api.js';
 import { ChangeWatch } from '../../src/kube/change-watch.js';
 import { Connection } from '../../src/kube/connection.js';
+import { NodeDirectory } from '../../src/kube/nodes.js';
 import { watchMetadata } from '../../src/kube/watch.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { until } from '../lab/until.js';
@@ -54,6 +55,28 @@ test('a watch follows a switch to another API server, from the version that it h
   const other = new Connection(await sending(event, (url) => end.abort(url)), {});
   await watch(api, { list: async () => '1', changed: () => api.failover.use([other]) }, end.signal);
   expect(end.signal.reason).toContain('resourceVersion=7');
+});
+
+test('a Node that goes with the override on it is remembered, and no other', async () => {
+  const labels = { 'node-role.kubernetes.io/control-plane': '' };
+  const node = (uid: string, annotations = {}) => ({ metadata: { name: uid, uid, labels, annotations } });
+  const override = { 'etcdguard.dev/override': 'keep it' };
+  const events = [
+    { type: 'MODIFIED', object: node('stays', override) },
+    { type: 'DELETED', object: node('overridden', override) },
+    { type: 'DELETED', object: node('plain') },
+  ];
+  const config = await serving((request, response) => {
+    response.setHeader('content-type', 'application/json');
+    if (request.url!.includes('watch=')) response.write(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+    else
+      response.end(JSON.stringify({ metadata: { resourceVersion: '1' }, items: [node('overridden'), node('plain')] }));
+  });
+  const [api, end] = [new KubeApi(config), new AbortController()];
+  const nodes = new NodeDirectory(api);
+  const endAfterLast = (): unknown => nodes.names().join() === 'stays' && end.abort();
+  await nodes.watch({ api, clock, log: { warn: () => undefined } as any, timeoutMs: 60_000 }, endAfterLast, end.signal);
+  expect(['stays', 'overridden', 'plain'].filter((uid) => nodes.wentWithOverride(uid))).toEqual(['overridden']);
 });
 
 describe('a ChangeWatch that the API server ends', () => {
