@@ -33,8 +33,8 @@ const LONG = [
   'integration/simulation-mutants',
 ];
 
-/** Each starts with the install that the last one left, where it can. The last leaves a dead host. */
-const CLUSTER = ['stateful-set', 'recovering', 'strangers', 'rebooting', 'leaving', 'installing'];
+/** Each starts with the install that the last one left, where it can. After a recovery, every join takes longer. */
+const CLUSTER = ['stateful-set', 'strangers', 'rebooting', 'leaving', 'installing', 'recovering'];
 
 function rank({ path, context }) {
   const name = relative(context.config.rootDir, path).replace(/^test\/|\.test\.ts$/g, '');

@@ -29,6 +29,58 @@ async function expectToFailClosed(name: string): Promise<void> {
   expect((await dryDelete(name)).message).toContain('failed calling webhook');
 }
 
+test("doctor fails every time while one host's webhook port is closed to the others", async () => {
+  await guarded();
+  await cluster.must('etcd-guard doctor');
+  const rule = 'INPUT --in-interface eth0 --protocol tcp --destination-port 9751 --jump DROP';
+  await cp3.must(`iptables --append ${rule}`);
+  try {
+    for (let run = 0; run < 3; run++)
+      expect(await cluster.run('etcd-guard doctor')).toMatchObject({
+        exitCode: 1,
+        stdout: expect.stringMatching(/Firewall: .*port 9751 on cp3/),
+      });
+  } finally {
+    await cp3.must(`iptables --delete ${rule}`);
+  }
+});
+
+test("the guard's own Pod has the CLI, and kubectl can wait for its report", async () => {
+  await guarded();
+  await cluster.must('kubectl wait etcdquorum/control-plane --for=condition=Ready --timeout=1m');
+  const status = 'kubectl exec --namespace etcd-guard daemonset/etcd-guard -- etcd-guard status -o json';
+  expect(JSON.parse(await cluster.must(status))).toMatchObject({ state: 'Healthy', healthyVoters: 3 });
+});
+
+test('helm uninstall finishes while a host is dead, and leaves no mark on any Node and no gate', async () => {
+  await guarded();
+  await cp3.cutPower();
+  await cluster.until(async () => !isReady(await cluster.api(cp1).get(nodePath('cp3'))), 'cp3 to be not Ready');
+  await cluster.must(`helm uninstall ${RELEASE}`);
+  const marks = JSON.stringify(
+    (await cluster.api().list(NODES)).map(({ metadata }) => [metadata.labels, metadata.finalizers]),
+  );
+  await cluster.until(async () => (await gatePods()).length === 0, 'the gates to go');
+  expect(marks).not.toContain(FINALIZER);
+  expect(marks).not.toContain('etcdguard.dev/');
+  expect(await dryDelete('cp3')).toMatchObject({ ok: true });
+  expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2', 'cp3']);
+});
+
+test('with preset=none, the control plane is neither held up nor called safe', async () => {
+  await cluster.setUp(() =>
+    install(`--set preset=none --set-json 'tolerations=[{"key":"node-role.kubernetes.io/control-plane"}]'`),
+  );
+  await cluster.must('kubectl rollout status deployment/etcd-guard --namespace etcd-guard --timeout=3m');
+  await cluster.until(() => cluster.must('etcd-guard doctor'), 'doctor to pass');
+  expect(await cluster.run('etcd-guard check stop cp3')).toMatchObject({
+    exitCode: 3,
+    stdout: expect.stringContaining('NotGuarded'),
+  });
+  const reply = await dryDelete('cp3');
+  expect(reply).toMatchObject({ ok: true, warnings: expect.arrayContaining([expect.stringContaining('NotGuarded')]) });
+});
+
 test('the wrong preset blocks nothing, and doctor names the missing file', async () => {
   await cluster.setUp(() => install('--set preset=k3s'));
   expect(await dryDelete('cp2')).toMatchObject({ ok: true });
@@ -85,42 +137,4 @@ test("preset=kubespray reads each host's own files, which belong to another user
   const list = `node -p 'fs.readdirSync("/etc/ssl/etcd/ssl").join()'`;
   const seen = await cluster.must(`kubectl exec daemonset/etcd-guard --namespace etcd-guard -- ${list}`);
   expect(seen.trim()).toBe('ca.pem,node-self-key.pem,node-self.pem');
-});
-
-test("doctor fails every time while one host's webhook port is closed to the others", async () => {
-  await guarded();
-  await cluster.must('etcd-guard doctor');
-  const rule = 'INPUT --in-interface eth0 --protocol tcp --destination-port 9751 --jump DROP';
-  await cp3.must(`iptables --append ${rule}`);
-  try {
-    for (let run = 0; run < 3; run++)
-      expect(await cluster.run('etcd-guard doctor')).toMatchObject({
-        exitCode: 1,
-        stdout: expect.stringMatching(/Firewall: .*port 9751 on cp3/),
-      });
-  } finally {
-    await cp3.must(`iptables --delete ${rule}`);
-  }
-});
-
-test("the guard's own Pod has the CLI, and kubectl can wait for its report", async () => {
-  await guarded();
-  await cluster.must('kubectl wait etcdquorum/control-plane --for=condition=Ready --timeout=1m');
-  const status = 'kubectl exec --namespace etcd-guard daemonset/etcd-guard -- etcd-guard status -o json';
-  expect(JSON.parse(await cluster.must(status))).toMatchObject({ state: 'Healthy', healthyVoters: 3 });
-});
-
-test('helm uninstall finishes while a host is dead, and leaves no mark on any Node and no gate', async () => {
-  await guarded();
-  await cp3.cutPower();
-  await cluster.until(async () => !isReady(await cluster.api(cp1).get(nodePath('cp3'))), 'cp3 to be not Ready');
-  await cluster.must(`helm uninstall ${RELEASE}`);
-  const marks = JSON.stringify(
-    (await cluster.api().list(NODES)).map(({ metadata }) => [metadata.labels, metadata.finalizers]),
-  );
-  await cluster.until(async () => (await gatePods()).length === 0, 'the gates to go');
-  expect(marks).not.toContain(FINALIZER);
-  expect(marks).not.toContain('etcdguard.dev/');
-  expect(await dryDelete('cp3')).toMatchObject({ ok: true });
-  expect(await cluster.members(cp1)).toEqual(['cp1', 'cp2', 'cp3']);
 });

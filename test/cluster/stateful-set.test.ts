@@ -1,8 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { nodePath, QUORUMS } from '../lab/index.js';
+import { QUORUMS } from '../lab/index.js';
 import { cluster } from './lab/cluster.js';
 import { startDns, stopDns } from './lab/dns.js';
-import { guarded, install } from './lab/guard.js';
+import { guarded } from './lab/guard.js';
 import {
   breakMember,
   createStatefulSet,
@@ -82,16 +82,4 @@ test('its namespace can be deleted, and its report goes too', async () => {
   await cluster.must('kubectl delete namespace shop --timeout=2m');
   await cluster.until(async () => (await cluster.api().request('GET', REPORT)).status === 404, 'the report to go');
   expect(await cluster.api().list('/api/v1/namespaces/shop/persistentvolumeclaims')).toEqual([]);
-});
-
-test('with preset=none, the control plane is neither held up nor called safe', async () => {
-  await install(`--set preset=none --set-json 'tolerations=[{"key":"node-role.kubernetes.io/control-plane"}]'`);
-  await cluster.must('kubectl rollout status deployment/etcd-guard --namespace etcd-guard --timeout=3m');
-  await cluster.until(() => cluster.must('etcd-guard doctor'), 'doctor to pass');
-  expect(await cluster.run('etcd-guard check stop cp3')).toMatchObject({
-    exitCode: 3,
-    stdout: expect.stringContaining('NotGuarded'),
-  });
-  const reply = await cluster.api().request('DELETE', `${nodePath('cp3')}?dryRun=All`);
-  expect(reply).toMatchObject({ ok: true, warnings: expect.arrayContaining([expect.stringContaining('NotGuarded')]) });
 });

@@ -16,12 +16,12 @@ import { GiveUp, until } from './until.js';
 const WATCHDOG = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -9 $pids; rm -rf -- "$1"';
 const RANGE_LOCK_PORT = 2378;
 
-/**
- * Several labs share the cores in a jest run, and a probe has only a second. So the guard and the CLI come before
- * servers that are starting. A benchmark must favour neither side.
- */
+/** Several labs share the cores in a jest run, so each spends as little of them as it can. A benchmark changes nothing. */
+export const sharesCores = (): boolean => process.env.JEST_WORKER_ID !== undefined;
+
+/** A probe has only a second, so the guard and the CLI come before servers that are starting. */
 export function favour(pid: number | undefined): void {
-  if (pid === undefined || process.env.JEST_WORKER_ID === undefined) return;
+  if (pid === undefined || !sharesCores()) return;
   try {
     setPriority(pid, -10);
   } catch {
@@ -78,8 +78,8 @@ export class Site {
 
   /** Children inherit only PATH: no kubeconfig, proxy, ETCD_* or ETCD_GUARD_* variable of the user's reaches them. */
   environment(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
-    // Under jest the cores are shared. A Go program spends less of them with one thread and fewer collections.
-    const thrift = process.env.JEST_WORKER_ID === undefined ? {} : { GOMAXPROCS: '1', GOGC: '400' };
+    // A Go program spends less with one thread and fewer collections.
+    const thrift = sharesCores() ? { GOMAXPROCS: '1', GOGC: '400' } : {};
     return { PATH: process.env.PATH, HOME: this.dir, ...thrift, ...extra };
   }
 

@@ -130,6 +130,14 @@ class Cluster {
     }
   }
 
+  /** A join needs a controller manager, and the others would wait 15 s for the one that has left. */
+  private async freeLeasesOf(gone: Host, witness: Host): Promise<void> {
+    const [api, leases] = [this.api(witness), '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases'];
+    for (const { metadata, spec } of await api.list(leases))
+      if (spec.holderIdentity?.startsWith(`${gone.name}_`))
+        await api.request('PATCH', `${leases}/${metadata.name}`, { metadata, spec: { holderIdentity: '' } });
+  }
+
   /** Three hosts in service, whatever an earlier test left: each is switched on, and joins again if it has left. */
   async restore(): Promise<void> {
     for (const host of this.hosts.filter(({ isOn }) => !isOn)) await host.powerOn();
@@ -140,6 +148,7 @@ class Cluster {
     for (const host of this.hosts.filter(({ name }) => !members.includes(name))) {
       if (host.hasJoined) await host.reset();
       await this.must(`kubectl --server=https://${witness.address}:6443 delete node ${host.name} --ignore-not-found`);
+      await this.freeLeasesOf(host, witness);
       await joinControlPlane(host, witness);
     }
     for (const host of this.hosts) {

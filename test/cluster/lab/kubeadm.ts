@@ -15,8 +15,10 @@ const flags = (values: Record<string, string>) => ({
  * A dead host's Node stays Ready for 25 s instead of 50. That is still longer than a reboot here, and than the load
  * balancer takes to notice, so the guard meets a dead member on a Ready Node.
  */
-const SHORT_WAITS = {
+const TEST_TIMING = {
   controllerManager: flags({ 'node-monitor-grace-period': '25s', 'node-monitor-period': '1s' }),
+  // Heartbeats are most of an idle member's work. An election still starts after a second.
+  etcd: { 'heartbeat-interval': '200' },
   kubelet: {
     crashLoopBackOff: { maxContainerRestartPeriod: '2s' },
     fileCheckFrequency: '1s',
@@ -31,7 +33,7 @@ const extraEnvs = Object.entries({ GOMAXPROCS: '1', GOGC: '300' }).map(([name, v
 /** Two cores run three control planes, so etcd does not wait for the disk, and handshakes use the cheaper keys. */
 function configuration(): string {
   const apiVersion = 'kubeadm.k8s.io/v1beta4';
-  const timing = process.env.CLUSTER_REAL_TIMING ? undefined : SHORT_WAITS;
+  const timing = process.env.CLUSTER_REAL_TIMING ? undefined : TEST_TIMING;
   const documents = [
     {
       apiVersion,
@@ -50,7 +52,13 @@ function configuration(): string {
       controllerManager: { extraEnvs, ...timing?.controllerManager },
       scheduler: { extraEnvs },
       dns: { disabled: true },
-      etcd: { local: { imageTag: `${programVersion('etcd')}-0`, extraEnvs, ...flags({ 'unsafe-no-fsync': 'true' }) } },
+      etcd: {
+        local: {
+          imageTag: `${programVersion('etcd')}-0`,
+          extraEnvs,
+          ...flags({ 'unsafe-no-fsync': 'true', ...timing?.etcd }),
+        },
+      },
     },
     {
       apiVersion: 'kubelet.config.k8s.io/v1beta1',

@@ -72,7 +72,7 @@ test('a Pod whose volume is lost stays Pending, and the steps bring it back', as
   await install();
   db.lostClaims.add((await lab.api.get(`${db.claimsPath}/data-db-2`)).metadata.uid);
   await db.etcd.moveLeader('db-0');
-  await lab.api.delete(`${db.podsPath}/db-2`);
+  await until(() => lab.api.delete(`${db.podsPath}/db-2`), 'the other Pods to be Ready');
   const { fix } = await until(async () => {
     const finding = await guard.untilFinding('MemberUnhealthy', { quorum: db.quorum });
     return JSON.stringify(finding).includes('lost for good') && finding;

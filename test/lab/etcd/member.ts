@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Daemon } from '../daemon.js';
+import { sharesCores } from '../site.js';
 import type { EtcdCluster } from './cluster.js';
 import { Relay, type Firewall } from './relay.js';
 
@@ -88,6 +89,8 @@ export class EtcdMember {
       '--logger=zap',
       // Tests kill the process and never the machine, so what it has written is safe.
       '--unsafe-no-fsync',
+      // Heartbeats are most of an idle member's work. An election still starts after a second.
+      ...(sharesCores() ? ['--heartbeat-interval=200'] : []),
       ...this.tlsFlags(),
       ...(this.cluster.options.flags ?? []),
       ...(this.spec.flags ?? []),

@@ -4,6 +4,7 @@ import { succeed, type CommandResult } from '../command.js';
 import { guardAnnotations } from '../kube/audit-log.js';
 import { nodePath } from '../kube/nodes.js';
 import type { CliOptions, Lab } from '../lab.js';
+import { sharesCores } from '../site.js';
 import { until } from '../until.js';
 import { Replica } from './replica.js';
 
@@ -192,8 +193,8 @@ export class Guard {
     const through = options.etcd ? options.etcd.map((name) => lab.member(name)) : undefined;
     return [
       options.node ?? DEFAULT_PROGRAM.node,
-      // As in the Dockerfile.
-      '--heap-growing-percent=50',
+      // As in the Dockerfile. With any flag of its own, V8 compiles the program anew.
+      ...(sharesCores() ? [] : ['--heap-growing-percent=50']),
       ...(options.nodeArgs ?? []),
       options.entryPoint ?? DEFAULT_PROGRAM.entryPoint,
       'serve',

@@ -1,6 +1,6 @@
 import type { Daemon } from '../daemon.js';
 import { httpRequest, parseJson, type HttpOptions, type HttpReply } from '../http.js';
-import { favour } from '../site.js';
+import { favour, sharesCores } from '../site.js';
 import type { Guard } from './guard.js';
 
 /** As in the Dockerfile. */
@@ -35,7 +35,7 @@ export class Replica {
     const command = guard.serveCommand(this.index, listen);
     this.wasReady = false;
     this.daemon = guard.lab.site.start(`etcd-guard-${guard.host}-${this.index}`, command, {
-      ...IMAGE_ENV,
+      ...(!sharesCores() && IMAGE_ENV),
       ...guard.options.env,
     });
     favour(this.daemon.pid);
