@@ -187,3 +187,21 @@ test("a StatefulSet's removal keeps the name of the Pod once its member has gone
   const ended = entryOfRemoval(record, undefined, viewOf({ system: 'statefulset', members: { 'etcd-1': null } }));
   expect(addEntries([], [asked, ended])).toMatchObject([{ decision: 'Succeeded', object: 'shop/etcd-1' }]);
 });
+
+describe("history's text", () => {
+  const time = '2026-01-01T00:00:00.000Z';
+  const empty = { cluster: { context: 'c', server: 's' }, entries: [], keptDays: 90, dropped: [], unknown: [] };
+  const textOf = (history: object): string => historyLines({ ...empty, ...history }, (_, text) => text).join('\n');
+
+  it('tells an empty trail from a filter that matches nothing', () => {
+    expect(textOf({})).toContain('Nothing is recorded.');
+    expect(textOf({ eventsSince: time })).toContain('No entry matches.');
+  });
+
+  it('prints a reason once, though the message has it in quotes', () => {
+    const reason = 'disk "sdb"\nis unwell';
+    const entry = { time, count: 1, user: 'alice', operation: 'override', decision: 'allowed', code: 'OverrideSet' };
+    const entries = [{ ...entry, reason, message: `cp4 has the override (${JSON.stringify(reason)})` }];
+    expect(textOf({ entries }).match(/unwell/g)).toHaveLength(1);
+  });
+});

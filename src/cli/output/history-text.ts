@@ -51,7 +51,8 @@ function describeState(etcd: EtcdState | undefined): string {
 
 function describeEntry({ object, message, reason }: HistoryEntry): string {
   const about = object === undefined ? '' : `${object}: `;
-  return about + (reason === undefined || message.includes(reason) ? message : `${message} Reason: ${reason}`);
+  const hasReason = reason === undefined || [reason, JSON.stringify(reason)].some((text) => message.includes(text));
+  return about + (hasReason ? message : `${message} Reason: ${reason}`);
 }
 
 function rowOf(entry: HistoryEntry): string[] {
@@ -74,14 +75,15 @@ function reachLines({ keptDays, eventsSince, removalsSince, dropped }: History):
 }
 
 export function historyLines(history: History, paint: Paint): string[] {
-  const { cluster, entries } = history;
+  const { cluster, entries, eventsSince, removalsSince } = history;
+  const isEmpty = eventsSince === undefined && removalsSince === undefined;
   const [head = '', ...rows] = columns([
     ['TIME', 'NODE', 'USER', 'WHAT', 'RESULT', 'CODE', 'TIMES', 'HEALTHY', 'MESSAGE'],
     ...entries.map(rowOf),
   ]);
   return [
     plain(`Cluster: ${cluster.context} (${cluster.server})`),
-    ...(rows.length > 0 ? [paint('bold', head), ...rows] : ['Nothing is recorded.']),
+    ...(rows.length > 0 ? [paint('bold', head), ...rows] : [isEmpty ? 'Nothing is recorded.' : 'No entry matches.']),
     '',
     ...reachLines(history),
   ];
