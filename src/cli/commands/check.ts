@@ -7,6 +7,7 @@ import { ClusterMismatch, describeError, UsageError } from '../../core/runtime.j
 import { isRefusal, type Verdict } from '../../core/verdict.js';
 import { headlineOf } from '../../core/wording/verdicts.js';
 import { statefulSetsOn } from '../../observe/node-pods.js';
+import { restsOnReport } from '../../observe/rests-on-report.js';
 import { controlPlaneSource, type Observation } from '../../observe/sources.js';
 import { systemClock } from '../../runtime/clock.js';
 import type { CommonFlags, Context, ExitCode, ReportFlags } from '../context.js';
@@ -32,7 +33,6 @@ export interface CheckReport extends VerdictSummary {
 interface Answer {
   verdict: Verdict;
   source: Observation['source'];
-  /** It rests on an unconfirmed report of the guard's about a member that is, or could be, on the Node. */
   fromReport: boolean;
 }
 
@@ -46,10 +46,11 @@ function judgeFor(session: Session, operation: string, typed: string): () => Pro
     // The usual answer is "yes", which needs a probe. Asking for it now saves reading everything twice.
     const tryToConfirm = isFirst && looksLikeEtcdHost(subject);
     isFirst = false;
-    const [{ view, source, guard, isConfirmed }, sets] = await Promise.all([
+    const [observation, sets] = await Promise.all([
       viewSource.observe({ nodeName: subject.name, afresh, tryToConfirm }),
       statefulSetsOn(session, subject, afresh),
     ]);
+    const { view, source, guard } = observation;
     const node = view.hosts.find(({ name }) => name === subject.name);
     if (!node) throw await noSuchNode(session.cluster, subject.name);
     const user = await policyUser(session, guard);
@@ -59,17 +60,11 @@ function judgeFor(session: Session, operation: string, typed: string): () => Pro
     return {
       source,
       verdict: asksWebhook ? await confirmWithWebhook(session.cluster.api, guard, node, own) : own,
-      fromReport:
-        (source === 'guard' &&
-          !isConfirmed &&
-          view.topology === 'Stacked' &&
-          (own.target !== undefined || looksLikeEtcdHost(node))) ||
-        sets.length > 0,
+      fromReport: restsOnReport(observation, node, sets),
     };
   };
   return async () => {
     const first = await judge(false);
-    // The guard's report trails reality. That may delay a "yes", but must never be the cause of one.
     return first.fromReport && first.verdict.outcome !== 'refuse' ? judge(true) : first;
   };
 }

@@ -56,7 +56,9 @@ describe.each([
       const user = await userWho(name, verbs);
       expect(await checkStop(user, 0)).toMatchObject({ safe: true });
       await lab.member('cp3')[fault]();
+      const explained = lab.cli(['explain', 'cp2', '-o', 'json'], { kubeconfig: lab.kubeconfigFor(user) });
       expect(await checkStop(user, 1)).toMatchObject({ safe: false, code: 'QuorumAtRisk' });
+      expect(jsonOf(await explained, 1).stop).toMatchObject({ safe: false, code: 'QuorumAtRisk' });
     },
   );
 });
