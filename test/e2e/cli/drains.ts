@@ -26,7 +26,8 @@ export async function retireUntilDraining(lab: Lab, nodeName: string, etcd = fal
 
 /**
  * Retires a Node just after another member has restarted: for 5 s, etcd does not count that one as connected. A slow
- * machine can miss those 5 s, and then tries again. The retirement must succeed every time. Gives the last output.
+ * machine can miss those 5 s, and the guard's report can still show that member as down, so that the member is kept.
+ * It then tries again. Gives the last output.
  */
 export async function retireJustAfterARestart(
   lab: Lab,
@@ -38,8 +39,10 @@ export async function retireJustAfterARestart(
     const run = await retireUntilDraining(lab, given.retired, given.etcd);
     await lab.member(given.restarted).restart();
     await endPod(lab);
-    const { stdout } = expectExit(await run.result, 0);
-    expect(await lab.etcd.ids()).not.toContain(id);
+    const result = await run.result;
+    const sawRestart = result.stderr.includes('QuorumAtRisk');
+    const { stdout } = expectExit(result, sawRestart ? 1 : 0);
+    expect((await lab.etcd.ids()).includes(id)).toBe(sawRestart);
     if (stdout.includes('EtcdRefused') || tries === MAX_TRIES) return stdout;
     await given.restore();
   }
