@@ -19,7 +19,7 @@ COPY --from=build /app/dist ./dist
 RUN node -e "fs.symlinkSync('/app/dist/cli/main.js', '/usr/local/bin/etcd-guard')"
 USER 65532:65532
 # On a large host V8 lets garbage grow to four times the live heap. This host's memory is etcd's and the API server's.
-# glibc then gives freed memory back, which takes about 7 MiB off an idle replica.
+# So the heap grows by less, an idle replica collects its own garbage, and glibc gives freed memory back.
 ENV MALLOC_ARENA_MAX=1 MALLOC_TRIM_THRESHOLD_=131072
-ENTRYPOINT ["node", "--heap-growing-percent=50", "/app/dist/cli/main.js"]
+ENTRYPOINT ["node", "--heap-growing-percent=50", "--expose-gc", "/app/dist/cli/main.js"]
 CMD ["serve"]

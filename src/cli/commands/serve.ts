@@ -24,6 +24,7 @@ import { GuardedSets } from '../../observe/guarded-sets.js';
 import type { StatefulSetObserver } from '../../observe/stateful-set.js';
 import { systemClock } from '../../runtime/clock.js';
 import { createLogger } from '../../runtime/logger.js';
+import { collectGarbageWhileIdle } from '../../runtime/memory.js';
 import { readText } from '../../runtime/text.js';
 import { handlerOver } from '../../webhook/assemble.js';
 import { drain, listen, parseAddress } from '../../webhook/http/listener.js';
@@ -142,6 +143,7 @@ export async function serve(flags: ServeFlags, context: Context): Promise<ExitCo
   const monitor = createMetricsServer(metrics, { isLeading: () => companion.isLeading(), expiries }, whyNotReady);
   const metricsAddress = await listenForMetrics(monitor, flags.metricsListen, log);
   metrics.includeProcess();
+  collectGarbageWhileIdle();
 
   const failed = new AbortController();
   const signal = AbortSignal.any([context.signal, failed.signal]);

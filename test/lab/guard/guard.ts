@@ -194,7 +194,7 @@ export class Guard {
     return [
       options.node ?? DEFAULT_PROGRAM.node,
       // As in the Dockerfile. With any flag of its own, V8 compiles the program anew.
-      ...(sharesCores() ? [] : ['--heap-growing-percent=50']),
+      ...(sharesCores() ? [] : ['--heap-growing-percent=50', '--expose-gc']),
       ...(options.nodeArgs ?? []),
       options.entryPoint ?? DEFAULT_PROGRAM.entryPoint,
       'serve',

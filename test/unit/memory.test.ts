@@ -1,0 +1,22 @@
+import { jest } from '@jest/globals';
+import { performance } from 'node:perf_hooks';
+import { collectGarbageWhileIdle } from '../../src/runtime/memory.js';
+
+afterEach(() => {
+  jest.useRealTimers();
+  jest.restoreAllMocks();
+  globalThis.gc = undefined;
+});
+
+test.each([
+  ['an idle process collects its garbage twice a minute', 0.01, 2],
+  ['a busy process is not stopped for a collection', 0.2, 0],
+])('%s', (_, utilization, collections) => {
+  jest.useFakeTimers();
+  jest.spyOn(performance, 'eventLoopUtilization').mockReturnValue({ idle: 0, active: 0, utilization });
+  const collect = jest.fn();
+  globalThis.gc = collect as any;
+  collectGarbageWhileIdle();
+  jest.advanceTimersByTime(60_000);
+  expect(collect).toHaveBeenCalledTimes(collections);
+});
