@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
 import { open, statfs } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../core/runtime.js';
 import { formatBytes } from '../core/wording/text.js';
 import type { Connections } from './connections.js';
@@ -19,6 +21,7 @@ export interface SnapshotOptions {
 /** The disk may be etcd's own, which needs room for its next log segments. */
 const MAX_HEADROOM_BYTES = 256 * 2 ** 20;
 const WRITE_BUFFER_BYTES = 2 * 2 ** 20;
+const FLUSH_EVERY_MS = 100;
 const LOGIN_TIMEOUT_MS = 3000;
 
 async function assertRoom(folder: string, bytes: number): Promise<void> {
@@ -48,6 +51,15 @@ export async function syncToDisk(path: string): Promise<void> {
   await file.sync().finally(() => file.close());
 }
 
+/** Flushes a file as it grows, and once it is written. One flush of it all would hold up etcd's own writes to that disk. */
+async function flushUntil(written: Promise<void>, path: string): Promise<void> {
+  const ended = written.then(() => true);
+  for (let isWritten = false; !isWritten;) {
+    isWritten = await Promise.race([ended, sleep(FLUSH_EVERY_MS, false)]);
+    await syncToDisk(path);
+  }
+}
+
 /** Streams a member's database to a file in the folder that only its owner can read. It appears whole, or not at all. */
 export async function saveSnapshot(
   connections: Connections,
@@ -65,12 +77,13 @@ export async function saveSnapshot(
     const file = createWriteStream(partial, { flags: 'wx', mode: 0o600, highWaterMark: WRITE_BUFFER_BYTES });
     const closed = new Promise<void>((resolve) => file.once('close', resolve));
     try {
-      await pipeline(verifiedBlobs(endpoint, folder, options), file);
-      await syncToDisk(partial);
+      await once(file, 'open');
+      await flushUntil(pipeline(verifiedBlobs(endpoint, folder, options), file), partial);
       const path = await options.name(partial);
       await syncToDisk(folder);
       return { path, bytes: file.bytesWritten };
     } catch (error) {
+      file.destroy();
       await closed;
       // The temporary name differs each time, and would make the same failure look like a new one.
       throw new Error(describeError(error).replaceAll(partial, folder));
