@@ -11,6 +11,7 @@ import { isControlPlane, type View } from '../core/view.js';
 import type { Connections } from '../etcd/connections.js';
 import { clearPartialFiles } from '../etcd/partial-files.js';
 import { saveSnapshot } from '../etcd/snapshot.js';
+import { collectGarbageWhileStreaming } from '../runtime/memory.js';
 import { SnapshotFolder } from './snapshot-folder.js';
 import { SnapshotGate, type SnapshotTaker } from './snapshot-gate.js';
 
@@ -92,6 +93,7 @@ export class Snapshotter implements SnapshotTaker {
     const { path, bytes } = await saveSnapshot(connections, source.id, dir, {
       signal: this.stopped.signal,
       name: (partial) => this.folder.add(partial, call.record.name, { quorum: view.quorum, takenAt }),
+      onProgress: collectGarbageWhileStreaming(),
     }).catch((cause: unknown) => {
       throw new Error(`${host}:${dir}`, { cause });
     });

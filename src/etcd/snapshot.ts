@@ -20,7 +20,7 @@ export interface SnapshotOptions {
 
 /** The disk may be etcd's own, which needs room for its next log segments. */
 const MAX_HEADROOM_BYTES = 256 * 2 ** 20;
-const WRITE_BUFFER_BYTES = 2 * 2 ** 20;
+const WRITE_BUFFER_BYTES = 2 ** 20;
 const FLUSH_EVERY_MS = 100;
 const LOGIN_TIMEOUT_MS = 3000;
 

@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { performance } from 'node:perf_hooks';
-import { collectGarbageWhileIdle } from '../../src/runtime/memory.js';
+import { collectGarbageWhileIdle, collectGarbageWhileStreaming } from '../../src/runtime/memory.js';
 
 afterEach(() => {
   jest.useRealTimers();
@@ -19,4 +19,12 @@ test.each([
   collectGarbageWhileIdle();
   jest.advanceTimersByTime(60_000);
   expect(collect).toHaveBeenCalledTimes(collections);
+});
+
+test('a stream causes a minor collection for every 2 MiB', () => {
+  const collect = jest.fn();
+  globalThis.gc = collect as any;
+  const streamed = collectGarbageWhileStreaming();
+  for (let mib = 1; mib <= 5; mib++) streamed(mib * 2 ** 20);
+  expect(collect.mock.calls).toEqual([[{ type: 'minor' }], [{ type: 'minor' }]]);
 });
