@@ -1,7 +1,7 @@
 // Collects garbage sooner than V8 would. It does nothing unless Node.js runs with `--expose-gc`, as it does in the image.
 import { performance } from 'node:perf_hooks';
 
-const COLLECT_EVERY_MS = 30_000;
+const COLLECT_EVERY_MS = 15_000;
 /** The process is idle if it was at work for less than this part of the time. */
 const IDLE_UTILIZATION = 0.05;
 const COLLECT_EVERY_BYTES = 2 * 2 ** 20;

@@ -9,7 +9,7 @@ afterEach(() => {
 });
 
 test.each([
-  ['an idle process collects its garbage twice a minute', 0.01, 2],
+  ['an idle process collects its garbage four times a minute', 0.01, 4],
   ['a busy process is not stopped for a collection', 0.2, 0],
 ])('%s', (_, utilization, collections) => {
   jest.useFakeTimers();
