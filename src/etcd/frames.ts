@@ -8,28 +8,20 @@ export function framed(message: Buffer): Buffer {
   return frame;
 }
 
-/** How long the frame that begins with these bytes is, as far as they tell. */
-function frameLength(start: Buffer): number {
-  return FRAME_HEADER_BYTES + (start.length < FRAME_HEADER_BYTES ? 0 : start.readUInt32BE(1));
-}
-
-const NOTHING = Buffer.alloc(0);
-
-/** Cuts a stream into its messages, which begin and end anywhere in its chunks. Only one that spans chunks is copied. */
+/** Cuts a stream into its messages, which begin and end anywhere in its chunks. */
 export class FrameReader {
-  private begun: Buffer = NOTHING;
+  private rest: Buffer = Buffer.alloc(0);
 
   messagesIn(chunk: Buffer): Buffer[] {
     const messages: Buffer[] = [];
-    for (let rest = chunk; rest.length > 0;) {
-      const { begun } = this;
-      const part = rest.subarray(0, frameLength(begun.length > 0 ? begun : rest) - begun.length);
-      rest = rest.subarray(part.length);
-      const frame = begun.length > 0 ? Buffer.concat([begun, part]) : part;
-      const isWhole = frame.length === frameLength(frame);
-      if (isWhole) messages.push(frame.subarray(FRAME_HEADER_BYTES));
-      this.begun = isWhole ? NOTHING : frame;
+    let data = this.rest.length === 0 ? chunk : Buffer.concat([this.rest, chunk]);
+    while (data.length >= FRAME_HEADER_BYTES) {
+      const end = FRAME_HEADER_BYTES + data.readUInt32BE(1);
+      if (data.length < end) break;
+      messages.push(data.subarray(FRAME_HEADER_BYTES, end));
+      data = data.subarray(end);
     }
+    this.rest = data;
     return messages;
   }
 }
