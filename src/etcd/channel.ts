@@ -9,7 +9,7 @@ import { FRAME_HEADER_BYTES, framed, FrameReader } from './frames.js';
 const STALL_MS = 500;
 /** A handshake takes several round trips. Cut off with each probe, a slow member's would never finish. */
 const HANDSHAKE_MS = 5000;
-/** HTTP/2's default of 64 KiB would make a snapshot wait for a round trip every two messages. More takes more memory. */
+/** HTTP/2's default of 64 KiB would make a snapshot wait for a round trip every two messages. */
 const WINDOW_BYTES = 2 ** 20;
 const STREAM_IDLE_MS = 30_000;
 

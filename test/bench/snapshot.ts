@@ -90,7 +90,7 @@ export async function snapshots(): Promise<Row[]> {
       ratioRow("The guard's peak memory, with snapshots of 4 GiB", 'MiB', large.guardMiB, ['1 GiB', small.guardMiB], {
         atMost: 1,
       }),
-      ratioRow("That command's peak memory", 'MiB', large.cliMiB, ['1 GiB', small.cliMiB], { atMost: 1 }),
+      ratioRow('Peak memory of `snapshot save`, at 4 GiB', 'MiB', large.cliMiB, ['1 GiB', small.cliMiB], { atMost: 1 }),
       ratioRow(
         'The slowest dry-run delete during a snapshot',
         'ms',
